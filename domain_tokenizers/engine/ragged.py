@@ -1,0 +1,126 @@
+"""Rows of different lengths in one array, and their conversions."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .runtime import even_bounds, is_warm, kernel, run_parts, thread_count
+
+Array = NDArray[Any]
+
+
+def offsets_of(lengths: Array | Sequence[int]) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+class Ragged(NamedTuple):
+    """Row `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: Array
+    offsets: Array
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Any], dtype: DTypeLike = np.int64) -> "Ragged":
+        """From lists, arrays or tensors of integers."""
+        if is_warm():
+            from .objects import read_int_lists
+
+            if (read := read_int_lists(rows)) is not None:
+                return cls(read[0].astype(dtype, copy=False), read[1])
+        if all(isinstance(row, list | tuple) for row in rows):
+            values = np.array(list(chain.from_iterable(rows)))
+        else:
+            values = np.concatenate([np.asarray(row) for row in rows if len(row)] or [[]])
+        if values.size and (values.dtype.kind not in "iu" or values.ndim != 1):
+            raise TypeError(f"rows must be flat sequences of integers; these hold {values.dtype} in {values.ndim} axes")
+        return cls(values.astype(dtype, copy=False), offsets_of([len(row) for row in rows]))
+
+    @property
+    def lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def rows(self) -> list[Array]:
+        return [self.ids[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def tolist(self) -> list[list[int]]:
+        if self.ids.dtype == np.uint8:  # Twice as fast as NumPy's own `tolist`.
+            data = self.ids.tobytes()
+            return [list(data[start:end]) for start, end in pairwise(self.offsets.tolist())]
+        return [row.tolist() for row in self.rows()]
+
+    def take(self, rows: Array) -> "Ragged":
+        return assemble(self.ids, self.offsets[rows][None], self.lengths[rows][None], [(0, COPY)])
+
+    def pad_into(self, out: Array, fill: int, left: bool = False, mask: Array | None = None) -> None:
+        """Fills `out[rows, width]`, and `mask` with 1 where a row has an id. No row may be longer than `width`."""
+        pad, mask = kernel(_pad_rows, out.size), out[:0] if mask is None else mask
+        bounds = even_bounds(len(out), thread_count(out.size * 2))
+        run_parts(lambda first, last: pad(self.ids, self.offsets, first, last, out, mask, fill, left), bounds)
+
+    def padded(self, fill: int, multiple: int | None = None, left: bool = False) -> tuple[Array, Array]:
+        """The rows as int64, padded to the longest, and their attention mask."""
+        lengths = self.lengths
+        out, mask = np.empty((2, len(lengths), round_up(int(lengths.max(initial=0)), multiple)), np.int64)
+        self.pad_into(out, fill, left, mask)
+        return out, mask
+
+
+def round_up(length: int, multiple: int | None) -> int:
+    return -(-length // multiple) * multiple if multiple else length
+
+
+def _pad_rows(
+    ids: Array, offsets: Array, first: int, last: int, out: Array, mask: Array, fill: int, left: bool
+) -> None:
+    width = out.shape[1]
+    for row in range(first, last):
+        source, target = ids[offsets[row] : offsets[row + 1]], out[row]
+        start = width - len(source) if left else 0
+        content = target[start:]
+        padding = target[:start] if left else target[len(source) :]
+        for at in range(len(source)):
+            content[at] = source[at]
+        for at in range(len(padding)):
+            padding[at] = fill
+        if len(mask):
+            target, end = mask[row], start + len(source)
+            for at in range(width):
+                target[at] = start <= at < end
+
+
+COPY, ONE_TOKEN = -1, -1
+# A part of every row: (which text, or ONE_TOKEN; the value that fills it, or COPY for the text's own ids).
+Slot = tuple[int, int]
+
+
+def assemble(
+    source: Array, starts: Array, lengths: Array, slots: Sequence[Slot], dtype: DTypeLike | None = None
+) -> Ragged:
+    """Builds each row from `slots`. Text `t` of row `r` is `lengths[t, r]` ids of `source`, from `starts[t, r]`."""
+    total = sum(lengths.shape[1] if text == ONE_TOKEN else int(lengths[text].sum()) for text, _ in slots)
+    rows = Ragged(np.empty(total, dtype or source.dtype), np.zeros(lengths.shape[1] + 1, np.int64))
+    kernel(_assemble_rows, total)(source, starts, lengths, np.array(slots, np.int64), *rows)
+    return rows
+
+
+def _assemble_rows(source: Array, starts: Array, lengths: Array, slots: Array, out: Array, offsets: Array) -> None:
+    end = 0
+    for row in range(lengths.shape[1]):
+        for slot in range(len(slots)):
+            text, value = slots[slot, 0], slots[slot, 1]
+            length = 1 if text == ONE_TOKEN else lengths[text, row]
+            target = out[end:]
+            if value == COPY:
+                ids = source[starts[text, row] :]
+                for at in range(length):
+                    target[at] = ids[at]
+            else:
+                for at in range(length):
+                    target[at] = value
+            end += length
+        offsets[row + 1] = end

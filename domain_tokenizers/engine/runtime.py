@@ -1,0 +1,79 @@
+"""When to pay for Numba, and when to use threads."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+# Guards what is shared between threads: growing tables and the backend's settings. No child is forked holding it.
+LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+# Importing Numba takes half a second, so work is interpreted until it adds up to this many bytes or ids.
+INTERPRETED_BUDGET = 1 << 16
+WORK_PER_CALL = 1 << 10
+# Below this many bytes a thread costs more than it saves.
+WORK_PER_THREAD = 1 << 19
+MAX_THREADS = 8
+
+_interpreted_work = 0
+
+
+def is_warm() -> bool:
+    return _interpreted_work > INTERPRETED_BUDGET
+
+
+def worth_compiling(work: int) -> bool:
+    """Counts `work`, and tells whether compiled code should do it."""
+    global _interpreted_work
+    if not is_warm():
+        _interpreted_work += work + WORK_PER_CALL
+    return is_warm()
+
+
+@cache
+def jit(function: Callable[..., Any], nogil: bool = True) -> Any:
+    """Kernels are serial, because a fork after OpenMP has started kills DataLoader workers."""
+    import numba
+
+    try:
+        return numba.njit(function, nogil=nogil, cache=True)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return numba.njit(function, nogil=nogil)
+
+
+def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:
+    """`function` compiled, or as it is while the process has done little work."""
+    return jit(function) if worth_compiling(work) else function
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(work: int) -> int:
+    if work < 2 * WORK_PER_THREAD:
+        return 1
+    if os.environ.get("TOKENIZERS_PARALLELISM", "true").lower() in ("", "0", "f", "false", "n", "no", "off"):
+        return 1
+    return min(usable_cores(), MAX_THREADS, work // WORK_PER_THREAD)
+
+
+def even_bounds(rows: int, parts: int) -> list[int]:
+    return [0, rows] if parts == 1 else np.linspace(0, rows, parts + 1).astype(int).tolist()
+
+
+def run_parts(task: Callable[[int, int], T], bounds: list[int]) -> list[T]:
+    """Runs `task(first, last)` for each range at once. No thread outlives the call, so forking stays safe."""
+    if len(bounds) == 2:
+        return [task(*bounds)]
+    with ThreadPoolExecutor(len(bounds) - 2) as pool:
+        others = pool.map(task, bounds[1:-1], bounds[2:])
+        return [task(bounds[0], bounds[1]), *others]

@@ -1,0 +1,54 @@
+"""Special tokens and truncation: how the ids of one or two texts become a row."""
+
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer, models
+
+from .ragged import COPY, ONE_TOKEN, Array, Slot
+
+_PROBE_IDS = {"a": 2**31 - 2, "b": 2**31 - 1}
+
+
+class Template:
+    """Learned by showing the post-processor one token for each text, so it holds for every kind of post-processor."""
+
+    def __init__(self, post_processor: Any, pair: bool, add_special_tokens: bool) -> None:
+        probe = Tokenizer(models.WordLevel(_PROBE_IDS, "a"))
+        if post_processor is not None:
+            probe.post_processor = post_processor
+        shown = probe.encode("a", "b" if pair else None, add_special_tokens=add_special_tokens)
+        text_of = {token_id: text for text, token_id in enumerate(_PROBE_IDS.values())}
+        texts = [text_of.get(token_id, ONE_TOKEN) for token_id in shown.ids]
+        self.slots: dict[str, list[Slot]] = {
+            "input_ids": [(text_of[i], COPY) if i in text_of else (ONE_TOKEN, i) for i in shown.ids],
+            "token_type_ids": list(zip(texts, shown.type_ids, strict=True)),
+            "special_tokens_mask": list(zip(texts, shown.special_tokens_mask, strict=True)),
+        }
+        self.special_ids = [token_id for token_id in shown.ids if token_id not in text_of]
+        self.frame = np.array(self.special_ids, np.int64)
+        # One text between special tokens is framed by the kernel as it goes.
+        self.is_frame = not pair and texts.count(0) == 1
+        self.opening = texts.index(0) if 0 in texts else 0
+        self.before, self.after = self.special_ids[: self.opening], self.special_ids[self.opening :]
+
+
+BARE = Template(None, pair=False, add_special_tokens=False)
+
+
+def kept_lengths(lengths: Array, room: int, strategy: str, first_gets_odd_token: bool) -> Array | None:
+    """How much of `lengths[text, row]` fits into `room` ids a row. None where the strategy cannot make it fit."""
+    excess = np.maximum(lengths.sum(axis=0) - room, 0)
+    if strategy != "longest_first":
+        text = int(strategy == "only_second")
+        if text >= len(lengths) or ((excess > 0) & (lengths[text] <= excess)).any():
+            return None
+        kept = lengths.copy()
+        kept[text] -= excess
+        return kept
+    if len(lengths) == 1:
+        return lengths - excess
+    first, second = lengths
+    half = (room + ((first > second) | first_gets_odd_token)) // 2
+    first = np.minimum(first, np.maximum(half, room - second))
+    return np.stack([first, np.minimum(second, room - first)])
