@@ -1,0 +1,35 @@
+"""Fast, lossless tokenizers for DNA, SMILES, arithmetic, ARC grids and proteins.
+
+Importing the package makes its classes, and those of installed plugins, known to `AutoTokenizer`.
+"""
+
+from .adapters.arc import ArcTokenizer
+from .adapters.arithmetic import ArithmeticTokenizer
+from .adapters.base import DomainTokenizer
+from .adapters.dna import DnaTokenizer
+from .adapters.dplm2 import DPLM2Tokenizer, Protein
+from .adapters.esm import ProteinTokenizer
+from .adapters.grammar import Grammar
+from .adapters.smiles import SmilesTokenizer
+from .errors import InputError, UnknownSymbolError
+from .registry import adapters_by_name, load, load_plugins, presets, register
+
+__all__ = [
+    "ArcTokenizer",
+    "ArithmeticTokenizer",
+    "DPLM2Tokenizer",
+    "DnaTokenizer",
+    "DomainTokenizer",
+    "Grammar",
+    "InputError",
+    "Protein",
+    "ProteinTokenizer",
+    "SmilesTokenizer",
+    "UnknownSymbolError",
+    "adapters_by_name",
+    "load",
+    "presets",
+    "register",
+]
+
+load_plugins()

@@ -1,0 +1,1 @@
+"""One adapter for each domain. `base.DomainTokenizer` is the contract."""

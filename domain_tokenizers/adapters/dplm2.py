@@ -1,0 +1,232 @@
+"""Proteins for DPLM2 (Wang et al.): a track of structure codes, then a track of amino acids.
+
+Departures from the published tokenizer: `<mask_struct>` is 8228 and not 8229, an unknown residue is `<unk_aa>`,
+and a bad code raises, because the codes after it could be read in a shifted frame.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from transformers import BatchEncoding, PreTrainedTokenizer, PreTrainedTokenizerBase
+
+from ..bridge.tensors import as_tensors
+from ..engine import Array, Policy
+from ..errors import clip
+from ..registry import register
+from .base import DomainTokenizer, bundled, require_text
+from .dplm2_grammar import Dplm2Grammar
+from .tracks import Track, content_track
+
+CODES = 8192
+PUBLISHED_MASK_ID = 8229
+TASKS = ("joint", "folding", "inverse_folding", "co_generation")
+STRUCTURE_TYPE, SEQUENCE_TYPE, PAD_TYPE = range(3)
+
+_SPELLED_CODES = [f"{code:04}" for code in range(CODES)]
+_TRACK = "(?P<{0}><cls_{1}>{2}*+(?:<eos_{1}>|$)|{2}*+(?:<eos_{1}>)?)"
+_STRUCTURE, _SEQUENCE = _TRACK.format("structure", "struct", "[0-9]"), _TRACK.format("sequence", "aa", "[A-Z.-]")
+# `generate` stops only at <eos_aa>, so that also follows a last structure track.
+_LAYOUTS = [re.compile(f"{tracks}(?:<eos_aa>)*") for tracks in (_STRUCTURE + _SEQUENCE, _SEQUENCE + _STRUCTURE)]
+_MARKER = re.compile(r"<\w+>")
+
+
+class Protein(NamedTuple):
+    """Amino acids, and one structure code from 0 to 8191 for each. Either may be None."""
+
+    sequence: str | None = None
+    structure: list[int] | None = None
+
+
+class _PreTrainedTokenizerType(PreTrainedTokenizer):
+    """Gives the published class's type and helper methods, without a second copy of the vocabulary."""
+
+    __init__ = PreTrainedTokenizerBase.__init__
+    special_tokens_pattern, token_type_ids_pattern, token_type_ids_include_special_tokens = None, "bert_style", True
+
+
+@register
+class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
+    """The text carries its own cls and eos tokens, so `add_special_tokens` adds none."""
+
+    domain = "proteins with structure (DPLM2)"
+    presets = bundled("dplm2")
+    roles = {
+        f"{track}_{role}_token": f"<{role}_{track}>"
+        for track in ("aa", "struct")
+        for role in ("cls", "eos", "unk", "mask")
+    } | {
+        "pad_token": "<pad>",
+        "bos_token": "<cls_aa>",
+        "eos_token": "<eos_aa>",
+        "unk_token": "<unk_aa>",
+        "mask_token": "<mask_aa>",
+    }
+    examples = (Protein("MKTAYIAK", [0, 42, 8191, 7, 7, 1234, 4096, 1]), Protein("ACDEFGHIKLMNPQRSTVWYXBUZO"))
+    signature = frozenset({*roles.values(), *_SPELLED_CODES})
+    inline_roles = ("aa_cls_token", "aa_eos_token", "aa_unk_token", "struct_cls_token", "struct_eos_token")
+    file_format = "fasta"
+    column_names = ("sequence", "aa_seq", "seq", "protein", "text")
+    answer_marker = "<cls_"
+    policy = Policy(refused_starts="0123456789", advice="A structure code has four digits, from 0000 to 8191.")
+
+    @classmethod
+    def backend_from_vocab(cls, vocab: dict[str, int]) -> Tokenizer:
+        if missing := sorted(cls.signature - vocab.keys()):
+            raise ValueError(f"vocab.txt is damaged: it lacks {len(missing)} of DPLM2's tokens, such as {missing[0]}")
+        backend = Tokenizer(models.WordLevel(vocab, cls.roles["unk_token"]))
+        backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"<null_1>|[0-9]{1,4}|\S"), "removed", invert=True)
+        backend.add_special_tokens(sorted(set(cls.roles.values())))
+        return backend
+
+    @property
+    def all_tokens(self) -> list[str | None]:
+        return self.engine.decoder.tokens[: self.vocab_size]
+
+    @property
+    def _token_to_id(self) -> dict[str, int]:
+        """DPLM2's own code reads this."""
+        return self.engine.vocab
+
+    def batch_encode_plus(self, batch_text_or_text_pairs: Any, **kwargs: Any) -> BatchEncoding:
+        """`tok(...)` under the name that DPLM2's scripts call, which transformers 5 dropped."""
+        return self(batch_text_or_text_pairs, **kwargs)
+
+    def _current_ids(self, ids: Array) -> Array:
+        is_free = self.engine.size <= PUBLISHED_MASK_ID
+        return np.where(ids == PUBLISHED_MASK_ID, self.struct_mask_token_id, ids) if is_free else ids
+
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        return super().convert_ids_to_tokens(self._current_ids(np.asarray(ids)).tolist(), skip_special_tokens)
+
+    def render(self, value: Any) -> str:
+        """
+        >>> load("dplm2").render(Protein("MK", [7, 42]))
+        '<cls_struct>00070042<eos_struct><cls_aa>MK<eos_aa>'
+        """
+        return "".join(_render_tracks(as_protein(value)))
+
+    def from_text(self, text: str) -> Protein:
+        text = text.replace(self.aa_unk_token, "X")
+        match = _LAYOUTS[0].fullmatch(text) or _LAYOUTS[1].fullmatch(text)
+        if match is None or not text:
+            raise ValueError(
+                f"not a protein: each track must hold only its own tokens, and appear once: {clip(text, 80)}"
+            )
+        sequence, digits = (_MARKER.sub("", match[track]) for track in ("sequence", "structure"))
+        structure = [int(digits[start : start + 4]) for start in range(0, len(digits), 4)]
+        has_sequence = sequence or match["sequence"].startswith(self.aa_cls_token)
+        return as_protein(Protein(sequence if has_sequence else None, structure if match["structure"] else None))
+
+    def looks_like_value(self, cell: str) -> bool:
+        return cell.startswith("<cls_") or (cell.isalpha() and cell.isupper())
+
+    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
+        # In FASTA files, case marks confidence or alignment and not another residue.
+        return lambda record: record if record.startswith("<cls_") else self.render(record.upper())
+
+    def tracks(self) -> list[Track]:
+        """Indexed by `type_ids`."""
+        return [
+            content_track(self, str.isdigit, "struct_mask_token"),
+            content_track(self, str.isalpha, "aa_mask_token"),
+        ]
+
+    def grammar(self) -> Dplm2Grammar:
+        return Dplm2Grammar()
+
+    def two_track(
+        self, proteins: Sequence[Any], task: str = "joint", return_tensors: str | None = "np"
+    ) -> BatchEncoding:
+        """The model's inputs: structure in the left half of each row and sequence in the right, each padded.
+
+        "folding" masks the structure, "inverse_folding" the sequence, "co_generation" both. The two folding tasks
+        add `partial_mask`, which is 1 where tokens are held fixed. Rows keep their order.
+        """
+        if task not in TASKS:
+            raise ValueError(f"task must be one of {', '.join(TASKS)}; got {task!r}")
+        masked = (task in ("folding", "co_generation"), task in ("inverse_folding", "co_generation"))
+        texts = [
+            text for row, protein in enumerate(proteins) for text in _task_tracks(as_protein(protein, row), masked, row)
+        ]
+        halves, _ = self.encode_ragged(texts, add_special_tokens=False).padded(self.pad_token_id)
+        ids = halves.reshape(len(proteins), 2 * halves.shape[1])
+        types = np.where(ids < self.struct_cls_token_id, SEQUENCE_TYPE, STRUCTURE_TYPE)
+        types[ids == self.pad_token_id] = PAD_TYPE
+        fields = {"input_ids": ids, "type_ids": types, "attention_mask": (types != PAD_TYPE).astype(np.int64)}
+        if sum(masked) == 1:
+            fields["partial_mask"] = (types == masked.index(False)).astype(np.int64)
+        return BatchEncoding(as_tensors(fields, return_tensors))
+
+    def crop(
+        self, proteins: Sequence[Any], length: int, seed: int | np.random.Generator | None = None
+    ) -> list[Protein]:
+        """A random stretch of at most `length` residues of each protein, the same in both tracks."""
+        if length < 1:
+            raise ValueError(f"length must be at least 1, not {length}")
+        generator, cropped = np.random.default_rng(seed), []
+        for row, value in enumerate(proteins):
+            protein = as_protein(value, row)
+            start = int(generator.integers(max(_length(protein) - length, 0) + 1))
+            cropped.append(Protein._make(None if track is None else track[start : start + length] for track in protein))
+        return cropped
+
+
+def as_protein(value: Any, row: int | None = None) -> Protein:
+    """Checks a Protein, a mapping with its two keys, or a bare sequence."""
+    name = "the protein" if row is None else f"protein {row}"
+    if isinstance(value, Mapping):
+        value = Protein(value.get("sequence"), value.get("structure"))
+    if not isinstance(value, Protein | str):
+        raise TypeError(f"{name} must be a Protein or a str, not {type(value).__name__} {clip(value)}")
+    sequence, structure = Protein(value) if isinstance(value, str) else value
+    if sequence is not None:
+        sequence = "".join(require_text(sequence).split())
+        if stray := re.search(r"[0-9]|<\w+>", sequence):
+            raise ValueError(
+                f"{name} has {stray[0]!r} at position {stray.start() + 1} of its sequence, which is no residue"
+            )
+    if structure is not None:
+        structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
+        for index, code in enumerate(structure):
+            if not isinstance(code, int | np.integer) or not 0 <= code < CODES:
+                raise ValueError(
+                    f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0 to 8191"
+                )
+    if sequence is None and structure is None:
+        raise ValueError(f"{name} has neither a sequence nor a structure")
+    if sequence is not None and structure is not None and len(sequence) != len(structure):
+        raise ValueError(
+            f"{name} has tracks of unequal length: {len(sequence)} residues, {len(structure)} structure codes"
+        )
+    return Protein(sequence, structure)
+
+
+def _length(protein: Protein) -> int:
+    return len(protein.sequence or protein.structure or ())
+
+
+def _framed(track: str, body: str) -> str:
+    return f"<cls_{track}>{body}<eos_{track}>"
+
+
+def _render_tracks(protein: Protein) -> tuple[str, str]:
+    sequence, structure = protein
+    return (
+        "" if structure is None else _framed("struct", "".join([_SPELLED_CODES[code] for code in structure])),
+        "" if sequence is None else _framed("aa", sequence),
+    )
+
+
+def _task_tracks(protein: Protein, masked: tuple[bool, bool], row: int) -> list[str]:
+    texts = [
+        _framed(track, f"<mask_{track}>" * _length(protein)) if is_masked else text
+        for track, text, is_masked in zip(("struct", "aa"), _render_tracks(protein), masked, strict=True)
+    ]
+    if any(masked) and not all(texts):
+        raise ValueError(
+            f"protein {row} lacks the {'sequence' if masked[0] else 'structure'} that this task starts from"
+        )
+    return texts

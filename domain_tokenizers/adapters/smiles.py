@@ -1,0 +1,65 @@
+"""Molecules and reactions as SMILES.
+
+The published vocabulary has 42 tokens and loses salts, most metals and every reaction. The presets append the rest.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ..registry import register
+from . import smiles_chem
+from .base import DomainTokenizer, bundled
+from .smiles_grammar import SmilesGrammar
+
+_ATOM = r"Br|Cl|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]"
+_LOOKS_LIKE_SMILES = re.compile(rf">*(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\~.()<>%0-9])*")
+
+
+@register
+class SmilesTokenizer(DomainTokenizer):
+    """`parse` returns the string exactly as it was, and does not judge its chemistry: `is_valid` does."""
+
+    domain = "molecules and reactions (SMILES)"
+    presets = bundled("smiles", "smiles-atoms")
+    # The published template ends a text with <s>.
+    roles = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "<s>", "sep_token": "</s>"}
+    examples = (
+        "CC(=O)Oc1ccccc1C(=O)O",
+        "C[C@H](N)C(=O)[O-]",
+        "[Na+].[Cl-]",
+        "[Li+].[Mg+2].[K+].[Zn+2].[Fe+3]",
+        "c1cc[se]c1",
+        "C%10CC%10",
+        "[CH3:1][OH:2]>>[CH2:1]=[O:2]",
+    )
+    signature = frozenset({"C", "c", "N", "O", "Cl", "Br", "(", ")", "=", "#", "1"})
+    column_names = (
+        *("smiles", "canonical_smiles", "isomeric_smiles", "smi", "mol", "molecule"),
+        *("rxn_smiles", "reaction_smiles", "rxn", "reaction", "text"),
+    )
+    name_follows = True
+    answer_marker = ">"
+
+    @classmethod
+    def recognizes(cls, vocab: dict[str, int]) -> bool:
+        # A vocabulary for English has the signature too.
+        return super().recognizes(vocab) and "the" not in vocab
+
+    def looks_like_value(self, cell: str) -> bool:
+        return _LOOKS_LIKE_SMILES.fullmatch(cell) is not None
+
+    def grammar(self, reactions: bool = False) -> SmilesGrammar:
+        """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`."""
+        return SmilesGrammar(reactions)
+
+    def is_valid(self, texts: Sequence[str]) -> list[bool]:
+        """Whether RDKit reads each text as a sound molecule or reaction."""
+        return smiles_chem.is_valid(texts)
+
+    def canonical(self, texts: Sequence[str]) -> list[str]:
+        """RDKit's one spelling of each molecule or reaction. Raises ValueError for an invalid one."""
+        return smiles_chem.canonical(texts)
+
+    def randomized(self, texts: Sequence[str], seed: int | None = None) -> list[str]:
+        """Another spelling of each molecule or reaction, for augmentation. Raises ValueError for an invalid one."""
+        return smiles_chem.randomized(texts, seed)

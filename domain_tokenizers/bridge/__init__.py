@@ -1,0 +1,1 @@
+"""The `transformers` tokenizer API, carried out by the engine. Knows no domain."""

@@ -1,0 +1,61 @@
+"""`tok.decode` and `tok.batch_decode`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array, Ragged
+from .encoding import EncodingOnEngine
+from .tensors import is_torch_tensor
+
+
+def to_numpy(values: Any) -> Any:
+    return values.detach().cpu().numpy() if is_torch_tensor(values) else values
+
+
+def as_ids(values: Any) -> Array:
+    """Ids from a list, an array or a tensor, as int64."""
+    ids = np.asarray(to_numpy(values))
+    if ids.size and ids.dtype.kind not in "iu":
+        raise TypeError(f"ids must be integers, not {ids.dtype}")
+    return ids.astype(np.int64, copy=False)
+
+
+class DecodingOnEngine(EncodingOnEngine):
+    def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> Any:
+        """As in transformers, but -100 is skipped and an id outside the vocabulary shows as U+FFFD."""
+        ids = to_numpy(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
+        if isinstance(ids, np.ndarray) and ids.ndim == 2:
+            is_batch, rows = True, Ragged(as_ids(ids).ravel(), np.arange(len(ids) + 1) * ids.shape[1])
+        elif is_batch := (getattr(ids, "ndim", 1) and hasattr(ids, "__len__") and len(ids) and np.ndim(ids[0]) > 0):
+            rows = Ragged.from_rows([to_numpy(row) for row in ids] if is_torch_tensor(ids[0]) else ids)
+        else:
+            ids = as_ids(ids).ravel()
+            rows = Ragged(ids, np.array([0, len(ids)]))
+        texts = self.engine.decoder.decode(rows._replace(ids=self._current_ids(rows.ids)), skip_special_tokens)
+
+        clean_up = kwargs.get("clean_up_tokenization_spaces")
+        clean_up = self.clean_up_tokenization_spaces if clean_up is None else clean_up
+        if clean_up and self.engine.spec["model"]["type"] != "BPE":
+            texts = [self.clean_up_tokenization(text) for text in texts]
+        return texts if is_batch else texts[0]
+
+    def batch_decode(
+        self,
+        sequences: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **kwargs: Any,
+    ) -> list[str]:
+        if len(sequences) == 0:
+            return []
+        texts = self.decode(sequences, skip_special_tokens, clean_up_tokenization_spaces=clean_up_tokenization_spaces)
+        return [texts] if isinstance(texts, str) else texts
+
+    def _decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> str:
+        return self.decode(token_ids, skip_special_tokens, **kwargs)
+
+    def _current_ids(self, ids: Array) -> Array:
+        """Where an adapter maps ids that other software has written to its own."""
+        return ids

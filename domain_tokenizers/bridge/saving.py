@@ -1,0 +1,140 @@
+"""Loading and saving. A saved folder has stock parts only, and a shim that leads AutoTokenizer to the right class."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast
+
+from ..engine.runtime import LOCK
+from .files import FORMAT_VERSION, STAMP, TOKENIZER_FILE, VOCAB_FILE, read_backend, read_json, read_vocab
+from .hub import push_files
+
+SHIM_MODULE = "tokenization_domain"
+# Its `auto_map` entry also stops AutoTokenizer from choosing a class by the model's type, which gives wrong ids.
+SHIM = '''"""The class from domain-tokenizers if that is installed, else the stock class, which gives the same ids."""
+
+try:
+    from domain_tokenizers import adapters_by_name
+
+    {name} = adapters_by_name()["{name}"]
+except (ImportError, KeyError):
+    from transformers import PreTrainedTokenizerFast
+
+    class {name}(PreTrainedTokenizerFast):
+        pass
+'''
+LOAD_TIME_KEYS = ("is_local", "local_files_only", "vocab_file", "tokenizer_file", "model_specific_special_tokens")
+
+
+class SavedAsStockParts(PreTrainedTokenizerFast):
+    vocab_files_names = {"tokenizer_file": TOKENIZER_FILE, "vocab_file": VOCAB_FILE}
+    roles: ClassVar[dict[str, str]] = {}
+    options: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, vocab_file: str | None = None, tokenizer_file: str | None = None, **kwargs: Any) -> None:
+        version = kwargs.get(STAMP, {}).get("format", FORMAT_VERSION)
+        if version > FORMAT_VERSION:
+            raise ValueError(f"this tokenizer was saved in format {version}; upgrade domain-tokenizers to load it")
+        backend = kwargs.pop("tokenizer_object", None)
+        if backend is None and tokenizer_file:
+            backend = read_backend(tokenizer_file)
+        elif backend is None and vocab_file:
+            backend = self.backend_from_vocab(read_vocab(vocab_file))
+        elif backend is None:
+            raise FileNotFoundError(f"{kwargs.get('name_or_path') or type(self).__name__}: found no {TOKENIZER_FILE}")
+
+        # A bare tokenizer.json does not say which token pads or ends a text. Naming them must not add any.
+        specials = {token.content for token in backend.get_added_tokens_decoder().values() if token.special}
+        named = kwargs.get("model_specific_special_tokens") or {}
+        roles = {role: token for role, token in self.roles.items() if token in specials and role not in named}
+        super().__init__(tokenizer_object=backend, **(self.options | roles | kwargs))
+        for name in self.options:
+            setattr(self, name, self.init_kwargs[name])
+
+    @classmethod
+    def backend_from_vocab(cls, vocab: dict[str, int]) -> Tokenizer:
+        """For domains whose checkpoints have a `vocab.txt` and no `tokenizer.json`."""
+        raise FileNotFoundError(f"{cls.__name__} needs a {TOKENIZER_FILE}; a {VOCAB_FILE} is not enough")
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        # The stock method rebuilds the file as BPE for any subclass that has an `__init__`.
+        return kwargs
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoTokenizer") -> None:
+        """Does nothing: the stock method makes each save copy this package's source, and the shim does that job."""
+
+    def save_pretrained(
+        self,
+        save_directory: str | os.PathLike[str],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        portable: bool = False,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """With `portable`, the folder names the stock class, so it loads without this package and never asks to."""
+        folder = Path(save_directory)
+        if portable:
+            self._check_portable()
+        folder.mkdir(parents=True, exist_ok=True)
+        with LOCK:
+            stock_options = {name: kwargs[name] for name in ("save_jinja_files",) if name in kwargs}
+            config_file, *others = super().save_pretrained(str(folder), legacy_format, filename_prefix, **stock_options)
+        config = self._complete_config(read_json(config_file), portable)
+        text = json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+        Path(config_file).write_text(text, encoding="utf-8")
+        shim = folder / f"{SHIM_MODULE}.py"
+        shim.write_text(SHIM.format(name=type(self).__name__), encoding="utf-8")
+
+        files = (config_file, *others, str(shim), *self.save_vocabulary(str(folder), filename_prefix))
+        if push_to_hub:
+            push_files(self, kwargs.pop("repo_id", folder.resolve().name), folder, files, **kwargs)
+        return files
+
+    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str, ...]:
+        if type(self).backend_from_vocab.__func__ is SavedAsStockParts.backend_from_vocab.__func__:  # type: ignore[attr-defined]
+            return ()
+        vocab = self._tokenizer.get_vocab(with_added_tokens=False)
+        path = Path(save_directory, f"{filename_prefix}-{VOCAB_FILE}" if filename_prefix else VOCAB_FILE)
+        path.write_text("".join(f"{token}\n" for token in sorted(vocab, key=vocab.get)), encoding="utf-8", newline="\n")
+        return (str(path),)
+
+    def push_to_hub(self, repo_id: str, *, portable: bool = False, **kwargs: Any) -> Any:
+        """Uploads every file in one commit, with a short model card if the repository has no README."""
+        with tempfile.TemporaryDirectory() as folder:
+            return push_files(self, repo_id, Path(folder), self.save_pretrained(folder, portable=portable), **kwargs)
+
+    def _check_portable(self) -> None:
+        for name, default in (self.options | {"split_special_tokens": False}).items():
+            if getattr(self, name) != default:
+                raise ValueError(
+                    f"cannot save with portable=True: stock parts cannot express {name}={getattr(self, name)!r}, "
+                    "so other libraries would feed the model differently. Save without portable=True."
+                )
+
+    def _complete_config(self, config: dict[str, Any], portable: bool) -> dict[str, Any]:
+        name = type(self).__name__
+        config = {key: value for key, value in config.items() if key not in LOAD_TIME_KEYS}
+        # transformers 4 reads `extra_special_tokens` only as a dict. These two forms are read by 4 and 5.
+        config.pop("extra_special_tokens", None)
+        standard = PreTrainedTokenizerFast.SPECIAL_TOKENS_ATTRIBUTES
+        if named := {role: token for role, token in self.special_tokens_map.items() if role not in standard}:
+            config["extra_special_tokens"] = named
+        if self.extra_special_tokens:
+            config["additional_special_tokens"] = self.extra_special_tokens
+        auto_map = config["auto_map"] if isinstance(config.get("auto_map"), dict) else {}
+        return config | {
+            STAMP: {"adapter": name, "format": FORMAT_VERSION},
+            "tokenizer_class": "PreTrainedTokenizerFast" if portable else name,
+            "auto_map": auto_map | {"AutoTokenizer": [None, f"{SHIM_MODULE}.{name}"]},
+            # With this entry, loaders ignore the legacy files that an older save may have left in the folder.
+            "added_tokens_decoder": {i: token.__getstate__() for i, token in self.added_tokens_decoder.items()},
+            "padding_side": self.padding_side,
+            "truncation_side": self.truncation_side,
+        }

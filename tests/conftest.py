@@ -1,0 +1,31 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import ESM_VOCAB
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1500)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def esm_folder(tmp_path):
+    folder = tmp_path / "esm"
+    folder.mkdir()
+    (folder / "vocab.txt").write_text(ESM_VOCAB.replace(" ", "\n"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "EsmTokenizer"}))
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
