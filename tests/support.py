@@ -131,3 +131,19 @@ def run(*command, env=None, check=True, **options):
 
 def run_python(code, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, **options)
+
+
+def tiny_gpt2(tokenizer, spare_embeddings=0):
+    import torch
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    torch.manual_seed(0)
+    special_ids = {name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")}
+    size = {
+        "vocab_size": len(tokenizer) + spare_embeddings,
+        "n_positions": 1300,
+        "n_embd": 8,
+        "n_layer": 1,
+        "n_head": 1,
+    }
+    return GPT2LMHeadModel(GPT2Config(**size, **special_ids)).eval()

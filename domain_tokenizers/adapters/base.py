@@ -25,6 +25,7 @@ class DomainTokenizer(EngineTokenizer):
 
     file_format: ClassVar[Literal["lines", "fasta", "json"]] = "lines"  # What `domtok decode` writes.
     column_names: ClassVar[tuple[str, ...]] = ("text",)  # Where tables and rows keep the values, best first.
+    structure_columns: ClassVar[tuple[str, ...]] = ()  # Likewise for a second track, if `render` takes one.
     name_follows: ClassVar[bool] = False  # In a file, a value ends at the first space.
     ambiguity_codes: ClassVar[str] = ""  # Symbols of the domain for which the unknown token rightly stands.
     answer_marker: ClassVar[str | None] = None  # A causal model's answer starts after the last of these.

@@ -69,6 +69,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
     inline_roles = ("aa_cls_token", "aa_eos_token", "aa_unk_token", "struct_cls_token", "struct_eos_token")
     file_format = "fasta"
     column_names = ("sequence", "aa_seq", "seq", "protein", "text")
+    structure_columns = ("structure", "struct_seq")
     answer_marker = "<cls_"
     policy = Policy(refused_starts="0123456789", advice="A structure code has four digits, from 0000 to 8191.")
 
@@ -124,8 +125,12 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         return cell.startswith("<cls_") or (cell.isalpha() and cell.isupper())
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
-        # In FASTA files, case marks confidence or alignment and not another residue.
-        return lambda record: record if record.startswith("<cls_") else self.render(record.upper())
+        def read(record: str) -> str:
+            if record.startswith("<cls_"):
+                return record
+            return self.render({"structure": record} if record[:4].isdigit() else record.upper())
+
+        return read
 
     def tracks(self) -> list[Track]:
         """Indexed by `type_ids`."""
@@ -153,7 +158,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         ]
         halves, _ = self.encode_ragged(texts, add_special_tokens=False).padded(self.pad_token_id)
         ids = halves.reshape(len(proteins), 2 * halves.shape[1])
-        types = np.where(ids < self.struct_cls_token_id, SEQUENCE_TYPE, STRUCTURE_TYPE)
+        types = np.tile(np.repeat([STRUCTURE_TYPE, SEQUENCE_TYPE], halves.shape[1]), (len(ids), 1))
         types[ids == self.pad_token_id] = PAD_TYPE
         fields = {"input_ids": ids, "type_ids": types, "attention_mask": (types != PAD_TYPE).astype(np.int64)}
         if sum(masked) == 1:
@@ -175,7 +180,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
 
 
 def as_protein(value: Any, row: int | None = None) -> Protein:
-    """Checks a Protein, a mapping with its two keys, or a bare sequence."""
+    """Checks a Protein, a mapping with its two keys, or a bare sequence. Codes may be text, as in "0007,0042"."""
     name = "the protein" if row is None else f"protein {row}"
     if isinstance(value, Mapping):
         value = Protein(value.get("sequence"), value.get("structure"))
@@ -188,12 +193,15 @@ def as_protein(value: Any, row: int | None = None) -> Protein:
             raise ValueError(
                 f"{name} has {stray[0]!r} at position {stray.start() + 1} of its sequence, which is no residue"
             )
+    if isinstance(structure, str):
+        codes = structure.replace(",", " ").split()
+        structure = [int(code) if len(code) == 4 and code.isdecimal() else code for code in codes]
     if structure is not None:
         structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
         for index, code in enumerate(structure):
             if not isinstance(code, int | np.integer) or not 0 <= code < CODES:
                 raise ValueError(
-                    f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0 to 8191"
+                    f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0000 to 8191"
                 )
     if sequence is None and structure is None:
         raise ValueError(f"{name} has neither a sequence nor a structure")

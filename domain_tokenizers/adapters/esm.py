@@ -43,7 +43,7 @@ class ProteinTokenizer(DomainTokenizer):
         return text.replace(self.unk_token, "X")
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
-        # In FASTA files, case marks confidence or alignment and not another residue.
+        # In files, lower case marks low confidence or an insertion, and not another residue.
         return lambda record: record if "<" in record else record.upper()
 
     def tracks(self) -> list[Track]:

@@ -50,7 +50,7 @@ class SmilesTokenizer(DomainTokenizer):
 
     def grammar(self, reactions: bool = False) -> SmilesGrammar:
         """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`."""
-        return SmilesGrammar(reactions)
+        return SmilesGrammar(reactions, whole_labels="%99" in self.engine.vocab)
 
     def is_valid(self, texts: Sequence[str]) -> list[bool]:
         """Whether RDKit reads each text as a sound molecule or reaction."""

@@ -19,6 +19,8 @@ _BRACKET_ATOM = (
     r"(?:\+\+|--|[-+](?:0|[1-9][0-9]?)?)?(?::(?:0|[1-9][0-9]{0,3}))?\]"
 )
 ORGANIC, BONDS, DIGITS = "BCNOPSFIbcnops*", "-=#$:/\\~", "0123456789"
+# Two digits of a label, which may open a ring that takes two atoms and three characters to close, and one to spare.
+MOST_TO_REACH_AN_ATOM = 8
 
 # What was read last. ATOM also stands for a ring label and a closed branch, after which the same can follow.
 SIDE, DOT, BRANCH, BOND, ATOM, BRACKET, LABEL = range(7)
@@ -46,8 +48,9 @@ class State(NamedTuple):
 class SmilesGrammar(Grammar):
     start = State()
 
-    def __init__(self, reactions: bool) -> None:
-        self._reactions = reactions
+    def __init__(self, reactions: bool, whole_labels: bool) -> None:
+        """With `whole_labels`, a ring label such as %10 is one token."""
+        self._reactions, self._whole_labels = reactions, whole_labels
 
     def symbols(self, token: str) -> str:
         is_atom = token.startswith("[") and _in_bracket(_bracket().start, token[1:]) == (CERTAIN_MATCH,)
@@ -89,12 +92,13 @@ class SmilesGrammar(Grammar):
         arrows = 2 - state.arrows if state.arrows or self._reactions else 0
         if state.last == SIDE:
             return symbols >= arrows + 1
-        least = len(state.branches) + sum(len(label) for label, _ in state.rings) + (arrows + 1 if arrows else 0)
+        labels = len(state.rings) if self._whole_labels else sum(len(label) for label, _ in state.rings)
+        least = len(state.branches) + labels + (arrows + 1 if arrows else 0)
         if state.last == ATOM:
             return symbols >= least and (symbols > least + len(state.rings) or symbols >= least + _atoms_needed(state))
         if not isinstance(state.detail, str):
             return self.can_finish(_add_atom(state, ""), symbols - _bracket_length(state.detail))
-        if symbols > least + len(state.rings) + 8:
+        if symbols > least + len(state.rings) + MOST_TO_REACH_AN_ATOM:
             return True
         choices = DIGITS if state.last == LABEL else "C" + "".join({label[0] for label, _ in state.rings})
         followers = (self.step(state, symbol) for symbol in choices)

@@ -16,6 +16,11 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
     # The roles of the special tokens that may stand inside a value.
     inline_roles: ClassVar[tuple[str, ...]] = ()
 
+    @property
+    def writes_own_specials(self) -> bool:
+        """Whether start and end tokens are part of the text, because the template adds none."""
+        return not self.engine.templates[False, True].special_ids
+
     def from_text(self, text: str) -> Any:
         raise NotImplementedError
 

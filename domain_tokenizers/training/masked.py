@@ -1,0 +1,85 @@
+"""Masked language modelling."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..adapters.base import DomainTokenizer
+from ..engine import IGNORED_LABEL, Array, Ragged
+from ..engine.ragged import offsets_of
+from .collator import Collator
+
+NO_TRACK = -1
+
+
+class MaskedLMCollator(Collator):
+    """Picks each content token with `mlm_probability`. Of those, by default 80% are masked and 10% replaced.
+
+    Special, layout and unknown tokens are never picked, and a replacement comes from the same track.
+    """
+
+    def __init__(
+        self,
+        tokenizer: DomainTokenizer,
+        mlm_probability: float = 0.15,
+        seed: int | None = None,
+        *,
+        mask_replace_prob: float = 0.8,
+        random_replace_prob: float = 0.1,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+    ) -> None:
+        super().__init__(tokenizer, seed)
+        shares = (mlm_probability, mask_replace_prob, random_replace_prob, mask_replace_prob + random_replace_prob)
+        if not all(0 <= share <= 1 for share in shares):
+            raise ValueError(
+                "mlm_probability, mask_replace_prob, random_replace_prob and the last two's sum must be 0 to 1"
+            )
+        tracks = tokenizer.tracks()
+        if any(track.mask_id is None for track in tracks):
+            raise ValueError(
+                f'this tokenizer has no mask token. Load it with dt.load({str(tokenizer.name_or_path)!r}, mask_token="[MASK]")'
+                ", which appends one, and give the model len(tokenizer) embeddings."
+            )
+        self.mlm_probability, self.max_length, self.pad_to_multiple_of = mlm_probability, max_length, pad_to_multiple_of
+        self.mask_replace_prob, self.random_replace_prob = mask_replace_prob, random_replace_prob
+
+        # One spare entry stands for every token that is added later.
+        self._track_of = np.full(tokenizer.engine.size + 1, NO_TRACK)
+        for index, track in enumerate(tracks):
+            self._track_of[track.ids] = index
+        self._mask_ids = np.array([track.mask_id for track in tracks])
+        self._pool = Ragged(np.concatenate([track.ids for track in tracks]), offsets_of([len(t.ids) for t in tracks]))
+
+    def collate(self, rows: Sequence[Any]) -> dict[str, Array]:
+        ids, mask = self._padded(self._ids(rows, self.max_length), self.pad_to_multiple_of)
+        flat, labels = ids.reshape(-1), np.full(ids.shape, IGNORED_LABEL)
+        picked = self._pick(flat.size)
+        tracks = self._track_of.take(flat[picked], mode="clip")
+        picked, tracks = picked[tracks != NO_TRACK], tracks[tracks != NO_TRACK]
+        labels.reshape(-1)[picked] = flat[picked]
+
+        fates = self.random.random(len(picked))
+        is_masked, is_replaced = fates < self.mask_replace_prob, fates >= 1 - self.random_replace_prob
+        flat[picked[is_masked]] = self._mask_ids[tracks[is_masked]]
+        tracks, (content, starts) = tracks[is_replaced], self._pool
+        choices = starts[tracks] + (self.random.random(len(tracks)) * self._pool.lengths[tracks]).astype(np.int64)
+        flat[picked[is_replaced]] = content[choices]
+
+        batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
+        if isinstance(rows[0], Mapping) and "token_type_ids" in rows[0]:
+            types = Ragged.from_rows([row["token_type_ids"][: self.max_length] for row in rows])
+            batch["token_type_ids"], _ = types.padded(0, self.pad_to_multiple_of, self.tokenizer.padding_side == "left")
+        return batch
+
+    def _pick(self, count: int) -> Array:
+        """Independent picks among `count` places. Drawing the gaps takes a random number a pick, not one a place."""
+        chance, picks, end = self.mlm_probability, [np.empty(0, np.int64)], -1
+        while chance and end < count:
+            gaps = self.random.standard_exponential(int((count - end) * chance * 1.05) + 32)
+            gaps /= -np.log1p(-chance) if chance < 1 else np.inf
+            picks.append(end + np.cumsum(np.minimum(gaps, count).astype(np.int64) + 1))
+            end = picks[-1][-1]
+        picked = np.concatenate(picks)
+        return picked[: picked.searchsorted(count)]

@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from support import MAIN_PRESETS, example_texts, shared_tokenizer, tiny_gpt2
+from torch.utils.data import DataLoader
+
+import domain_tokenizers as dt
+from domain_tokenizers.training import ArcCollator, CausalLMCollator, DPLM2Collator, MaskedLMCollator
+
+PROTEIN = dt.Protein("MKTAYIAKQR" * 3, list(range(30)))
+
+
+def maskable(preset):
+    tokenizer = shared_tokenizer(preset)
+    return tokenizer if tokenizer.mask_token else shared_tokenizer(preset, mask_token="[MASK]")
+
+
+@pytest.mark.parametrize(
+    ("preset", "tracks"),
+    [
+        ("dna", {8: range(4, 8)}),
+        ("smiles", {88: range(4, 88)}),
+        ("arithmetic", {106: range(103)}),
+        ("arc", {6: range(7, 17)}),
+        ("dplm2", {32: range(4, 29), 8228: range(36, 8228)}),
+    ],
+)
+def test_masking_touches_only_content_and_stays_in_its_track(preset, tracks):
+    tokenizer = maskable(preset)
+    texts = example_texts(tokenizer) * 50
+    clean = tokenizer(texts, padding=True, return_tensors="pt")
+    batch = MaskedLMCollator(tokenizer, 1.0, seed=0)([{"text": text} for text in texts])
+    is_content = torch.zeros_like(clean["input_ids"], dtype=bool)
+    for mask_id, content in tracks.items():
+        in_track = torch.isin(clean["input_ids"], torch.tensor(content))
+        assert set(batch["input_ids"][in_track].tolist()) <= {mask_id, *content}
+        is_content |= in_track
+    assert torch.equal(batch["labels"], torch.where(is_content, clean["input_ids"], -100))
+    assert torch.equal(batch["input_ids"][~is_content], clean["input_ids"][~is_content])
+    assert torch.equal(batch["attention_mask"], clean["attention_mask"])
+
+
+def test_masking_rates_and_forms_of_rows():
+    tokenizer, text = maskable("dna"), "A" * 2000
+    ids = tokenizer.encode(text)
+    forms = [text, {"text": text}, {"sequence": text}, {"input_ids": ids}, np.array(ids, np.uint8), torch.tensor(ids)]
+    batches = [MaskedLMCollator(tokenizer, seed=3)([form] * 50) for form in forms]
+    assert all(torch.equal(batch["input_ids"], batches[0]["input_ids"]) for batch in batches)
+    picked = batches[0]["input_ids"][batches[0]["labels"] != -100]
+    assert len(picked) / 100_000 == pytest.approx(0.15, abs=0.005)
+    assert np.bincount(picked)[4:] / len(picked) == pytest.approx([0.125, 0.025, 0.025, 0.025, 0.8], abs=0.01)
+    assert (MaskedLMCollator(tokenizer, 0)([text])["labels"] == -100).all()
+
+
+def test_errors_show_the_fix():
+    with pytest.raises(ValueError, match=r"dt.load\('dna', mask_token="):
+        MaskedLMCollator(dt.load("dna"))
+    with pytest.raises(ValueError, match="remove_unused_columns=False"):
+        CausalLMCollator(dt.load("dna"))([{}])
+    with pytest.raises(ValueError, match="row 1 of the batch has no '='"):
+        CausalLMCollator(dt.load("arithmetic"), answer_only=True)(["1=1", "1+1"])
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: (MaskedLMCollator(maskable("dna"), seed=1), "ACGT" * 40),
+        lambda: (DPLM2Collator(shared_tokenizer("dplm2"), seed=1), PROTEIN),
+        lambda: (ArcCollator(shared_tokenizer("arc"), augment=True, seed=1), ([[1, 2, 3], [4, 5, 6]], [[7]])),
+    ],
+)
+def test_noise_differs_between_workers_and_epochs_and_repeats_between_runs(make, workers):
+    def two_epochs():
+        torch.manual_seed(0)
+        collator, row = make()
+        loader = DataLoader([row] * 8, batch_size=2, num_workers=workers, collate_fn=collator)
+        return [str(batch["input_ids"].tolist()) for _ in range(2) for batch in loader]
+
+    batches = two_epochs()
+    assert len(set(batches)) == 8
+    assert batches == two_epochs()
+
+
+@pytest.mark.parametrize(
+    ("preset", "text", "answer"),
+    [
+        ("arithmetic-digits", "12+30=42", "42[EOS]"),
+        ("smiles", "CCO>O>CC=O", "CC=O<s>"),
+        ("arc", "<s><arc_1><arc_nl></s><s><arc_2><arc_nl></s>", "<arc_2><arc_nl></s>"),
+        ("dplm2", "<cls_struct>0001<eos_struct><cls_aa>M<eos_aa>", "M <eos_aa>"),
+    ],
+)
+def test_loss_on_the_answer_only(preset, text, answer):
+    tokenizer = shared_tokenizer(preset)
+    batch = CausalLMCollator(tokenizer, answer_only=True, pad_to_multiple_of=16)([text])
+    assert tokenizer.decode(batch["labels"][0]) == answer
+
+
+def test_packed_rows_do_not_see_each_other():
+    tokenizer, texts = shared_tokenizer("dna"), ["ACNGT", "TTGACA", "G"]
+    packed, padded = CausalLMCollator(tokenizer, packing=True)(texts), CausalLMCollator(tokenizer)(texts)
+    assert packed["position_ids"].tolist() == [[*range(7), *range(8), *range(3)]]
+    assert padded["labels"][0].tolist() == [-100, 4, 5, -100, 6, 7, 3, -100]
+    model = tiny_gpt2(tokenizer)
+    together, apart = model(**packed), model(**padded)
+    assert torch.allclose(together.logits[0], apart.logits[padded["attention_mask"] == 1], atol=1e-5)
+    assert torch.allclose(together.loss, apart.loss)
+
+
+def test_arc_collator_feeds_an_encoder_decoder():
+    tokenizer, grid = shared_tokenizer("arc"), [[1, 2, 3], [4, 5, 6]]
+    text = tokenizer.render(grid)
+    rows = [{"input": grid, "output": grid}, {"input": text, "output": text}]
+    rows.append({"input_ids": tokenizer.encode(text), "labels": tokenizer.encode(text)})
+    batch = ArcCollator(tokenizer)(rows)
+    assert batch["input_ids"].tolist() == batch["labels"].tolist() == [tokenizer.encode(text)] * 3
+    augmented = ArcCollator(tokenizer, augment=True, seed=0, compact=True)(rows)
+    assert list(map(tokenizer.parse, augmented["input_ids"])) == list(map(tokenizer.parse, augmented["labels"]))
+    config = transformers.T5Config(
+        vocab_size=22, d_model=8, d_ff=8, num_layers=1, num_heads=1, decoder_start_token_id=5
+    )
+    assert transformers.T5ForConditionalGeneration(config)(**batch).loss > 0
+
+
+@pytest.mark.parametrize(
+    ("task", "masks"),
+    [("folding", {8228}), ("inverse_folding", {32}), ("joint", {32, 8228}), ("single_track", {32, 8228})],
+)
+def test_dplm2_noise(task, masks):
+    tokenizer = shared_tokenizer("dplm2")
+    text = tokenizer.render(PROTEIN)
+    rows = [PROTEIN, PROTEIN._asdict(), {"text": text}, {"input_ids": tokenizer.encode(text)}] * 5
+    batch = DPLM2Collator(tokenizer, task, seed=0)(rows)
+    is_masked = batch["labels"] != -100
+    assert set(batch["input_ids"][is_masked].tolist()) == masks
+    assert is_masked.any(axis=1).all()
+    restored = {str(tokenizer.parse(row)) for row in torch.where(is_masked, batch["labels"], batch["input_ids"])}
+    halves = [dt.Protein(PROTEIN.sequence), dt.Protein(None, PROTEIN.structure)]
+    assert restored == set(map(str, halves if task == "single_track" else [PROTEIN]))
+
+
+@pytest.mark.parametrize("preset", MAIN_PRESETS)
+def test_stock_collators_pipelines_and_stop_strings(preset):
+    tokenizer = maskable(preset)
+    texts = example_texts(tokenizer)[:2]
+    rows, clean = [tokenizer(text) for text in texts], tokenizer(texts, padding=True)["input_ids"]
+    assert transformers.DataCollatorWithPadding(tokenizer)(rows)["input_ids"].tolist() == clean
+    labels = transformers.DataCollatorForLanguageModeling(tokenizer, mlm_probability=1)(rows)["labels"]
+    assert (labels != -100).any() and not set(labels.ravel().tolist()) & set(tokenizer.all_special_ids)
+
+    model, token_id = tiny_gpt2(tokenizer), clean[0][2]
+    always = {(token_id,): 100.0}
+    prompt = tokenizer.prompt(texts[0], return_tensors="pt")
+    stop = tokenizer.convert_ids_to_tokens(token_id) * 2
+    stop = stop.upper() if preset == "dna" else stop
+    output = model.generate(**prompt, max_new_tokens=9, sequence_bias=always, stop_strings=stop, tokenizer=tokenizer)
+    assert output[0, prompt["input_ids"].shape[1] :].tolist() in ([token_id], [token_id] * 2)
+    generate = transformers.pipeline("text-generation", model=model, tokenizer=tokenizer)
+    (result,) = generate(texts[0], max_new_tokens=1, sequence_bias=always, return_full_text=False)
+    assert result["generated_text"].strip() == tokenizer.decode(token_id)
