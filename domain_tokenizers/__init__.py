@@ -3,6 +3,7 @@
 Importing the package makes its classes, and those of installed plugins, known to `AutoTokenizer`.
 """
 
+from . import bridge  # noqa: F401  (first, as it quiets the import of transformers)
 from .adapters.arc import ArcTokenizer
 from .adapters.arithmetic import ArithmeticTokenizer
 from .adapters.base import DomainTokenizer

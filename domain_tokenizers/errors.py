@@ -42,3 +42,8 @@ def require_extra(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(f'this needs {module.partition(".")[0]}: pip install "domain-tokenizers[{extra}]"') from error
+
+
+def printable(text: str) -> str:
+    """With control characters escaped, so that users' text cannot drive a terminal or break a line."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,5 +1,6 @@
 """Well-formed expressions and equations. Whether they are true is the model's business."""
 
+import re
 from typing import NamedTuple
 
 from .grammar import Grammar
@@ -20,7 +21,7 @@ class ArithmeticGrammar(Grammar):
         self._whole_numbers, self._has_parentheses = whole_numbers, has_parentheses
 
     def symbols(self, token: str) -> str:
-        return "0" if token.isdigit() else token
+        return re.sub(r"\d+", "0", token)
 
     def step(self, state: State, symbol: str) -> State | None:
         last, depth = state

@@ -52,7 +52,7 @@ class DnaTokenizer(DomainTokenizer):
 
     @property
     def complement_map(self) -> dict[int, int]:
-        """Each id to that of its reverse complement, as strand-equivariant models take it. Specials map to themselves."""
+        """Each id to that of its reverse complement, as strand-equivariant models take it. Specials stay."""
         decoder, mapping = self.engine.decoder, {}
         ids = {token: token_id for token_id, token in enumerate(decoder.tokens)}
         for token, token_id in ids.items():
@@ -84,14 +84,14 @@ class DnaTokenizer(DomainTokenizer):
     def loss_weights(self, texts: Sequence[str], soft_masked: float = 0.1) -> Array:
         """A float32 weight for each id of `tok(texts, padding=True)`.
 
-        Lower-case bases weigh `soft_masked`, and a k-mer weighs the mean of its bases. Unknown bases and padding weigh 0.
+        Lower-case bases weigh `soft_masked`, a k-mer the mean of its bases, and unknown bases and padding 0.
 
         >>> load("dna").loss_weights(["AcN"], soft_masked=0.5).tolist()
         [[1.0, 1.0, 0.5, 0.0, 1.0]]
         """
         rows = self.encode_ragged(texts := ["".join(text.split()) for text in texts])
         symbols = np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8)
-        bounds = offsets_of(self.engine.decoder.widths(self.unk_token_id)[rows.ids])
+        bounds = offsets_of(self.engine.decoder.widths[rows.ids])
         if bounds[-1] != len(symbols):
             raise ValueError("loss_weights takes plain sequences, without special tokens written in them")
         weight_of = np.zeros(256)

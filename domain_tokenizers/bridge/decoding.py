@@ -26,13 +26,13 @@ class DecodingOnEngine(EncodingOnEngine):
     def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> Any:
         """As in transformers, but -100 is skipped and an id outside the vocabulary shows as U+FFFD."""
         ids = to_numpy(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
-        if isinstance(ids, np.ndarray) and ids.ndim == 2:
-            is_batch, rows = True, Ragged(as_ids(ids).ravel(), np.arange(len(ids) + 1) * ids.shape[1])
-        elif is_batch := (getattr(ids, "ndim", 1) and hasattr(ids, "__len__") and len(ids) and np.ndim(ids[0]) > 0):
+        is_batch = isinstance(ids, list | tuple) or getattr(ids, "ndim", 0) > 0
+        is_batch = is_batch and len(ids) > 0 and np.ndim(to_numpy(ids[0])) > 0
+        if is_batch and getattr(ids, "ndim", 0) != 2:
             rows = Ragged.from_rows([to_numpy(row) for row in ids] if is_torch_tensor(ids[0]) else ids)
         else:
-            ids = as_ids(ids).ravel()
-            rows = Ragged(ids, np.array([0, len(ids)]))
+            flat, count = as_ids(ids).ravel(), len(ids) if is_batch else 1
+            rows = Ragged(flat, np.arange(count + 1) * (len(flat) // count))
         texts = self.engine.decoder.decode(rows._replace(ids=self._current_ids(rows.ids)), skip_special_tokens)
 
         clean_up = kwargs.get("clean_up_tokenization_spaces")

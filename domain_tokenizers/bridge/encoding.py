@@ -127,7 +127,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         return names
 
     def _empty_batch(self, options: dict[str, Any]) -> BatchEncoding:
-        fields = {name: np.empty((0, 0), np.int64) for name in self._field_names(options)}
+        fields: dict[str, Any] = {name: np.empty((0, 0), np.int64) for name in self._field_names(options)}
         fields |= {"offset_mapping": np.empty((0, 0, 2), np.int64)} if options.get("return_offsets_mapping") else {}
         fields |= {"length": np.empty(0, np.int64)} if options.get("return_length") else {}
         return BatchEncoding(as_tensors(fields, options.get("return_tensors")), [])

@@ -1,5 +1,6 @@
 """Ids -> text."""
 
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -16,8 +17,8 @@ REPLACEMENT = "\ufffd"
 class Decoder:
     """Skips the -100 of labels, and shows an id that has no token as U+FFFD."""
 
-    def __init__(self, tokenizer: Tokenizer, spec: dict[str, Any], size: int) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Tokenizer, spec: dict[str, Any], size: int, unk_id: int | None) -> None:
+        self._tokenizer, self._unk_id = tokenizer, unk_id
         self.tokens: list[str | None] = [tokenizer.id_to_token(token_id) for token_id in range(size)]
         self.unused_ids = [token_id for token_id, token in enumerate(self.tokens) if token is None]
         self.special_ids = frozenset(token["id"] for token in spec["added_tokens"] if token["special"])
@@ -49,11 +50,12 @@ class Decoder:
             return [text[start:end] for start, end in bounds]
         return [str(data[start:end].data, "utf-8") for start, end in bounds]
 
-    def widths(self, unk_id: int | None) -> Array:
+    @cached_property
+    def widths(self) -> Array:
         """How many characters of a text each id stands for: none for a special token, one for the unknown token."""
         widths = np.array([len(token or "") for token in self.tokens], np.int64)
         widths[list(self.special_ids)] = 0
-        widths[[] if unk_id is None else unk_id] = 1
+        widths[[] if self._unk_id is None else self._unk_id] = 1
         return widths
 
     def _decode_by_backend(self, ids: list[int], skip_special_tokens: bool) -> str:

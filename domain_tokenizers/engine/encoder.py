@@ -56,7 +56,7 @@ class Engine:
 
     @cached_property
     def decoder(self) -> Decoder:
-        return Decoder(self.backend.tokenizer, self.spec, self.size)
+        return Decoder(self.backend.tokenizer, self.spec, self.size, self.backend.unk_id)
 
     def encode(self, texts: Texts, add_special_tokens: bool = False, carry: Carry | None = None) -> Ragged:
         template = self.templates[False, add_special_tokens]

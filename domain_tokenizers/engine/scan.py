@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types, uint64
+from numba import int64, types, uint64
 from numba.extending import intrinsic
 
 from .machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, START, UNLEARNED
@@ -103,11 +103,11 @@ def scan(
             if position == size and leave_open and row == last_row - 1:
                 break
 
-            column = END_COLUMN if position == size else min(np.int64(_load(address + position, np.uint8)), NON_ASCII)
+            column = END_COLUMN if position == size else min(int64(_load(address + position, np.uint8)), NON_ASCII)
             cell = table[column, state]
             kind, index = cell >> uint64(62), cell >> uint64(32)
             if kind:
-                for at in range(np.int64(kind) - 1):
+                for at in range(int64(kind) - 1):
                     out[end] = index >> uint64(at * ID_BITS) & ID_MASK
                     end += ONE
             elif index == UNLEARNED:

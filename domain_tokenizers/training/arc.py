@@ -21,6 +21,8 @@ class ArcCollator(Collator):
     With `augment`, each pair gets one random symmetry and colour permutation.
     """
 
+    tokenizer: ArcTokenizer
+
     def __init__(
         self, tokenizer: ArcTokenizer, augment: bool = False, seed: int | None = None, *, compact: bool = False
     ) -> None:

@@ -39,8 +39,8 @@ class MaskedLMCollator(Collator):
         tracks = tokenizer.tracks()
         if any(track.mask_id is None for track in tracks):
             raise ValueError(
-                f'this tokenizer has no mask token. Load it with dt.load({str(tokenizer.name_or_path)!r}, mask_token="[MASK]")'
-                ", which appends one, and give the model len(tokenizer) embeddings."
+                f"this tokenizer has no mask token. Load it with dt.load({str(tokenizer.name_or_path)!r}, "
+                "mask_token='[MASK]'), which appends one, and give the model len(tokenizer) embeddings."
             )
         self.mlm_probability, self.max_length, self.pad_to_multiple_of = mlm_probability, max_length, pad_to_multiple_of
         self.mask_replace_prob, self.random_replace_prob = mask_replace_prob, random_replace_prob

@@ -1,0 +1,177 @@
+"""FASTA, read in blocks, so that a chromosome is never in memory whole."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..engine import Array
+from ..engine.runtime import kernel
+from ..errors import InputError, clip
+from .records import BLOCK_SIZE, Records, Source, split_first_word
+from .storage import Stream
+
+# A longer record comes in pieces of this many symbols.
+PIECE_SIZE = 1 << 20
+MAX_HEADER_SIZE = 1 << 24
+DESCRIPTION = pa.schema({"description": pa.large_string()})
+COMMENT_MARKS = (";", "#", "!")
+
+LINE_START, SEQUENCE, HEADER, COMMENT = range(4)
+NEW_LINE, RETURN, SPACE, TAB, HEADER_MARK = b"\n\r \t>"
+SEMICOLON, HASH, BANG = "".join(COMMENT_MARKS).encode()
+
+
+class Fasta(Source):
+    """The id is the header's first word. The rest of it is the column `description`."""
+
+    def inspect(self, head: list[str]) -> None:
+        self.schema, self.has_descriptions, self.is_splittable = DESCRIPTION, True, True
+        for number, line in enumerate(map(str.strip, head), start=1):
+            if line.startswith(">"):
+                return
+            if line and not line.startswith(COMMENT_MARKS) and self.tokenizer.looks_like_value(line):
+                raise self.error(f"line {number} holds a sequence, but no '>' header comes before it")
+        raise self.error("this is no FASTA file: no line at its start begins with '>'")
+
+    def read(self, stream: Stream) -> Iterator[Records]:
+        return self._converted(read_fasta(stream, self.location.name))
+
+    def read_range(self, stream: Stream, start: int, stop: int) -> Iterator[Records]:
+        return self._converted(_parse(_blocks_of_range(stream.raw, start, stop), self.location.name))
+
+    def _converted(self, batches: Iterator[Records]) -> Iterator[Records]:
+        read_record = self.tokenizer.record_reader([])
+        for records in batches:
+            if read_record and records.is_piece:
+                raise records.error(0, f"a record of {self.tokenizer.domain} is limited to {PIECE_SIZE:,} symbols")
+            if read_record:
+                records.convert(read_record)
+            yield records
+
+
+def read_fasta(stream: Stream, path: str) -> Iterator[Records]:
+    return _parse(iter(lambda: stream.content.read(BLOCK_SIZE), b""), path)
+
+
+def _blocks_of_range(file: Any, start: int, stop: int) -> Iterator[bytes]:
+    """From the first header at or after `start` to the first at or after `stop`."""
+    position, is_inside = start, start == 0
+    file.seek(max(start - 1, 0))
+    before = file.read(1) if start else b"\n"
+    while (is_inside or position < stop) and (block := file.read(BLOCK_SIZE)):
+        first = 0 if is_inside else _find_header(block, before, 0)
+        last = _find_header(block, before, max(stop - position, 0))
+        if first < last:
+            is_inside = True
+            yield block[first:last]
+        if last < len(block):
+            return
+        position, before = position + len(block), block[-1:]
+
+
+def _find_header(block: bytes, before: bytes, at: int) -> int:
+    while (at := block.find(b">", at)) >= 0:
+        if (block[at - 1 : at] if at else before) in b"\r\n":
+            return at
+        at += 1
+    return len(block)
+
+
+@dataclass
+class _Unfinished:
+    """The record that reaches past the end of a block."""
+
+    path: str
+    header: bytes
+    symbols: Array
+    start: int = 0
+
+    def take(self, count: int, is_open: bool) -> Records:
+        header = np.frombuffer(self.header, np.uint8)
+        records = _records(self.path, self.symbols, np.array([0, count]), header, np.array([0, len(header)]))
+        records.start, records.is_open = self.start, is_open
+        self.symbols, self.start = self.symbols[count:], self.start + count
+        return records
+
+
+def _parse(blocks: Iterable[bytes], path: str) -> Iterator[Records]:
+    mode, current = LINE_START, None
+    for number, block in enumerate(blocks):
+        data = np.frombuffer(block if number else block.removeprefix(codecs.BOM_UTF8), np.uint8)
+        symbols, headers = np.empty_like(data), np.empty_like(data)
+        ends = np.empty((2, np.count_nonzero(data == HEADER_MARK) + 1), np.int64)
+        mode, count = kernel(_split, len(data))(data, mode, symbols, headers, ends)
+        symbol_ends, header_ends = ends[:, :count]
+        if current:
+            current.header += headers[: header_ends[0]].tobytes()
+            current.symbols = np.concatenate([current.symbols, symbols[: symbol_ends[0]]])
+            if len(current.header) > MAX_HEADER_SIZE:
+                raise InputError(path, f"the header {clip(current.header)} is over {MAX_HEADER_SIZE:,} bytes long")
+            yield from _pieces(current, is_complete=count > 1)
+        if count > 2:
+            yield _records(path, symbols, symbol_ends[:-1], headers, header_ends[:-1])
+        if count > 1:
+            header = headers[header_ends[-2] : header_ends[-1]].tobytes()
+            current = _Unfinished(path, header, symbols[symbol_ends[-2] : symbol_ends[-1]])
+    if current:
+        yield from _pieces(current, is_complete=True)
+
+
+def _pieces(record: _Unfinished, is_complete: bool) -> Iterator[Records]:
+    while len(record.symbols) > PIECE_SIZE:
+        yield record.take(PIECE_SIZE, is_open=True)
+    if is_complete:
+        yield record.take(len(record.symbols), is_open=False)
+
+
+def _records(path: str, symbols: Array, symbol_ends: Array, headers: Array, header_ends: Array) -> Records:
+    ids, descriptions = split_first_word(_as_strings(headers, header_ends))
+    return Records(path, ids, _as_strings(symbols, symbol_ends), {"description": descriptions})
+
+
+def _as_strings(data: Array, offsets: Array) -> Any:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    content = data[offsets[0] : offsets[-1]]
+    if content.max(initial=0) > 127:
+        str(content.data, "utf-8")  # Raises with the bytes at fault.
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def _split(data: Array, mode: int, symbols: Array, headers: Array, ends: Array) -> tuple[int, int]:
+    """Sorts a block's bytes into symbols and headers. `ends` gets their counts at every '>', and at the end."""
+    at = symbol_count = header_count = count = 0
+    while at < len(data):
+        if mode == SEQUENCE:
+            source, target = data[at:], symbols[symbol_count:]
+            length = len(source)
+            for index in range(len(source)):
+                if source[index] <= SPACE:
+                    length = index
+                    break
+                target[index] = source[index]
+            at, symbol_count = at + length, symbol_count + length
+            if at == len(data):
+                break
+        byte = data[at]
+        at += 1
+        if byte == NEW_LINE or byte == RETURN:  # noqa: SIM109
+            mode = LINE_START
+        elif mode == HEADER:
+            headers[header_count] = byte
+            header_count += 1
+        elif mode == COMMENT or byte == SPACE or byte == TAB:  # noqa: SIM109
+            continue
+        elif mode == LINE_START and byte == HEADER_MARK:
+            ends[0, count], ends[1, count] = symbol_count, header_count
+            mode, count = HEADER, count + 1
+        elif mode == LINE_START and byte in (SEMICOLON, HASH, BANG):
+            mode = COMMENT
+        else:
+            symbols[symbol_count] = byte
+            mode, symbol_count = SEQUENCE, symbol_count + 1
+    ends[0, count], ends[1, count] = symbol_count, header_count
+    return mode, count + 1

@@ -1,0 +1,126 @@
+"""The audit's two running tallies of what is lost."""
+
+import hashlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..adapters.base import DomainTokenizer
+from ..engine import Carry, Ragged
+from ..errors import describe_place
+from .marking import MarkingEncoder
+from .records import Records
+
+SYMBOL_KINDS, EXAMPLES, REMEMBERED_LOSSES, SHOWN_CHARACTERS = 2000, 5, 20_000, 120
+OTHER_SYMBOLS = "(others)"
+
+
+class SymbolTally:
+    """Counts every id and every kind of unknown."""
+
+    def __init__(self, tokenizer: DomainTokenizer) -> None:
+        self._decoder, self._marking = tokenizer.engine.decoder, MarkingEncoder(tokenizer, SYMBOL_KINDS)
+        self._counts = np.zeros(self._marking.first_mark + self._marking.engine.policy.spare_ids, np.int64)
+        self._first: dict[int, dict[str, str]] = {}
+        self._records, self._long_record_counted = 0, False
+
+    def encode(self, records: Records, carry: Carry) -> Ragged:
+        marking = self._marking
+        ids = marking.encode(records, records.texts, carry)
+        self._counts += np.bincount(ids.ids, minlength=len(self._counts))
+        places = np.flatnonzero(ids.ids >= marking.first_mark)
+        affected = np.count_nonzero(np.diff(places.searchsorted(ids.offsets)))
+        self._records += 0 if self._long_record_counted else int(affected)
+        self._long_record_counted = records.is_open and (self._long_record_counted or bool(affected))
+        for mark in np.flatnonzero(self._counts[marking.first_mark :]) + marking.first_mark:
+            if mark not in self._first:
+                row = int(ids.offsets.searchsorted((ids.ids == mark).argmax(), "right")) - 1
+                found = marking.locate(records.texts[row].as_py(), mark)
+                place = describe_place(
+                    records.path, records.ids[row].as_py(), found and records.start + found.position + 1
+                )
+                symbol = found.text if found and not marking.is_catch_all(mark) else OTHER_SYMBOLS
+                self._first[mark] = {"symbol": symbol, "first": place}
+        # Without an unknown token there is no id to give. One past the vocabulary decodes as U+FFFD.
+        return ids._replace(
+            ids=marking.unmarked(ids.ids) if marking.can_keep else np.minimum(ids.ids, marking.first_mark)
+        )
+
+    def summary(self) -> dict[str, Any]:
+        found = [{"symbol": it["symbol"], "count": int(self._counts[mark])} | it for mark, it in self._first.items()]
+        tokens, specials = self._decoder.tokens, self._decoder.special_ids
+        return {
+            "unknown_tokens": int(self._counts[len(tokens) :].sum()),
+            "records_with_unknowns": self._records,
+            "unknown_symbols": sorted(found, key=lambda symbol: -symbol["count"]),
+            "vocabulary_size": len(tokens),
+            "unused_tokens": [
+                token for i, token in enumerate(tokens) if token and not self._counts[i] and i not in specials
+            ],
+        }
+
+
+class RoundTripTally:
+    """Compares each text with what its ids spell, and finds distinct texts that share their ids, by 64-bit hashes."""
+
+    def __init__(self, tokenizer: DomainTokenizer) -> None:
+        self._tokenizer, self._failures = tokenizer, 0
+        self._hashes: list[np.ndarray] = [np.empty((2, 0), np.int64)]
+        self._examples: list[dict[str, str]] = []
+        self._lost_texts: dict[int, dict[str, None]] = defaultdict(dict)
+        self._digests: list[Any] = []
+
+    def add(self, records: Records, ids: Ragged) -> None:
+        texts, spelled = records.texts.to_pylist(), self._tokenizer.engine.decoder.spell(ids, False)
+        pairs = zip(texts, spelled, strict=True)
+        comparable = [
+            pair if pair[0] == pair[1] and not records.is_piece else self._comparable(*pair) for pair in pairs
+        ]
+        if records.is_piece:
+            self._digests = self._digests if records.start else [hashlib.sha1(), hashlib.sha1()]
+            for digest, text in zip(self._digests, comparable[0], strict=True):
+                digest.update(text.encode())
+            if records.is_open:
+                return
+            summary = f"{records.start + len(texts[0]):,} symbols with the hash "
+            comparable = [(summary + self._digests[0].hexdigest()[:16], summary + self._digests[1].hexdigest()[:16])]
+            spelled = [comparable[0][1]]
+        id_hashes = np.array(list(map(hash, spelled)), np.int64)
+        # Texts that come back from the same ids are the same text.
+        text_hashes = np.array([0 if original == decoded else hash(original) for original, decoded in comparable])
+        self._hashes.append(np.stack([id_hashes, text_hashes.astype(np.int64)]))
+        for row in np.flatnonzero(text_hashes).tolist():
+            self._failures += 1
+            text, decoded = (side[:SHOWN_CHARACTERS] for side in comparable[row])
+            if self._failures <= REMEMBERED_LOSSES:
+                self._lost_texts[hash(spelled[row])][text] = None
+            if self._failures <= EXAMPLES:
+                place = describe_place(records.path, records.ids[row].as_py())
+                self._examples.append({"place": place, "text": text, "decoded": decoded})
+
+    def _comparable(self, text: str, spelled: str) -> tuple[str, str]:
+        """Both as the domain sees them."""
+        text, spelled = "".join(text.split()), "".join(spelled.split())
+        try:
+            original, decoded = self._tokenizer.from_text(text), self._tokenizer.from_text(spelled)
+        except ValueError:
+            return text, spelled
+        return (original, decoded) if isinstance(original, str) else (text, text if original == decoded else spelled)
+
+    def summary(self) -> dict[str, Any]:
+        hashes = np.concatenate(self._hashes, axis=1)
+        id_hashes, text_hashes = hashes[:, np.lexsort(hashes[::-1])]
+        is_new = np.append(True, (np.diff(id_hashes) != 0) | (np.diff(text_hashes) != 0))[: len(id_hashes)]
+        shared, sizes = np.unique(id_hashes[is_new], return_counts=True)
+        groups = [
+            list(self._lost_texts[key])[:EXAMPLES] for key in self._lost_texts.keys() & shared[sizes > 1].tolist()
+        ]
+        return {
+            "round_trip_failures": {"records": self._failures, "examples": self._examples},
+            "collisions": {
+                "records": int(sizes[sizes > 1].sum()),
+                "groups": int((sizes > 1).sum()),
+                "examples": sorted(groups, key=lambda texts: (-len(texts), texts))[:EXAMPLES],
+            },
+        }
