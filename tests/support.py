@@ -21,6 +21,7 @@ from domain_tokenizers.engine import runtime
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 DATA = SHARED / "data"
+DOMTOK = [Path(sys.executable).with_name("domtok")]
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data in ../shared")
 
 MAIN_PRESETS = ["dna", "smiles", "arithmetic", "arc", "dplm2"]
