@@ -1,0 +1,76 @@
+"""The real `huggingface_hub` client reads its endpoint at import, so each step runs in a process of its own."""
+
+import threading
+from pathlib import Path
+
+import pytest
+from hub_server import TOKEN, Hub
+from support import DOMTOK, run, run_python, tiny_gpt2
+from transformers import AutoTokenizer, Trainer, TrainingArguments
+
+import domain_tokenizers as dt
+
+FILES = {"tokenizer.json", "tokenizer_config.json", "tokenization_domain.py"}
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.env = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        server.run = lambda code, **env: (
+            run_python(
+                f"import domain_tokenizers as dt; TOKEN = {TOKEN!r}\n{code}", env=server.env | env, cwd=tmp_path
+            ).stdout
+        )
+        yield server
+        server.shutdown()
+
+
+def test_pushes_carry_every_file_and_spare_the_readme(hub, write):
+    hub.commit("me/old", "main", {"README.md": b"# Mine\r\n"})
+    write("local/README.md", "# Local")
+    hub.run("""
+dt.load("dplm2").push_to_hub("me/new", token=TOKEN, private=True, tags=["biology"])
+dt.load("dna").push_to_hub("me/old", token=TOKEN, portable=True)
+dt.load("dna").save_pretrained("saved", push_to_hub=True, token=TOKEN)
+dt.load("dna").save_pretrained("local", push_to_hub=True, repo_id="me/old", revision="next", token=TOKEN)
+dt.load("dna").save_pretrained("local", push_to_hub=True, token=TOKEN)
+""")
+    new, old = hub.repos["me/new"]["main"], hub.repos["me/old"]
+    assert new.keys() == FILES | {"vocab.txt", "README.md"}
+    assert all(
+        fact in new["README.md"].decode() for fact in ("proteins", "8,229", "<mask_struct>", '"me/new"', "biology")
+    )
+    assert old["main"].keys() == hub.repos["me/saved"]["main"].keys() == FILES | {"README.md"}
+    assert old["main"]["README.md"] == old["next"]["README.md"] == b"# Mine\r\n"
+    assert b"PreTrainedTokenizerFast" in old["main"]["tokenizer_config.json"]
+    assert hub.repos["me/local"]["main"]["README.md"] == b"# Local"
+
+
+def test_load_honours_revision_subfolder_token_and_offline_mode(hub, tmp_path):
+    for preset, branch, prefix in (("dna", "main", ""), ("smiles", "v2", ""), ("arc", "main", "grids/")):
+        files = map(Path, dt.load(preset).save_pretrained(tmp_path / "made" / preset))
+        hub.commit("me/tok", branch, {prefix + file.name: file.read_bytes() for file in files})
+    load_all = """
+for options in ({}, {"revision": "v2"}, {"subfolder": "grids"}):
+    tok = dt.load("me/tok", token=TOKEN, **options)
+    print(type(tok).__name__, TOKEN in str(tok.init_kwargs))
+"""
+    expected = "DnaTokenizer False\nSmilesTokenizer False\nArcTokenizer False\n"
+    refused = run(*DOMTOK, "show", "me/tok", "A", env=hub.env, check=False)
+    assert refused.stderr.count("\n") == 1 and "token" in refused.stderr
+    assert hub.run(load_all) == expected
+    assert (
+        "no problems" in run(*DOMTOK, "check", "me/tok", "--revision", "v2", env=hub.env | {"HF_TOKEN": TOKEN}).stdout
+    )
+    requests = hub.requests
+    assert hub.run(load_all, HF_HUB_OFFLINE="1") == expected
+    assert hub.requests == requests
+
+
+def test_trainer_saves_every_file(tmp_path):
+    tokenizer = dt.load("dna")
+    Trainer(tiny_gpt2(tokenizer), TrainingArguments(tmp_path, use_cpu=True), processing_class=tokenizer).save_model()
+    assert {path.name for path in tmp_path.iterdir()} > FILES
+    assert type(AutoTokenizer.from_pretrained(tmp_path)) is dt.DnaTokenizer
