@@ -28,7 +28,7 @@ def texts_for(tokenizer, clean=False):
         tokens.map(str.swapcase),
         tokens.map(lambda token: token[:-1]),
         st.characters(max_codepoint=127),
-        st.sampled_from([" ", "\n", "\r\n", "\0", "\x1c", "ACGTACGTAC"]),
+        st.sampled_from([" ", "\n", "\r\n", "\0", "\x1c", "ACGTacgtNu" * 4, "MKTAYIAKQ" * 4]),
     )
     ascii_text = st.lists(pieces, max_size=14).map("".join)
     return ascii_text | ascii_text | st.tuples(ascii_text, st.text(max_size=3), ascii_text).map("".join)
@@ -215,7 +215,7 @@ def test_threads_give_the_same_rows(source, monkeypatch):
     tokenizer, generator = shared_tokenizer(source), random.Random(0)
     texts = [" " * generator.randrange(2) + generator.choice(example_texts(tokenizer)) for _ in range(60)]
     texts[17] += "" if tokenizer.unk_token is None else "é"
-    monkeypatch.setattr(runtime, "WORK_PER_THREAD", 16)
+    monkeypatch.setattr(runtime, "NANOSECONDS_A_THREAD", 16)
     monkeypatch.setattr(runtime, "usable_cores", lambda: 5)
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "true")
     with compiled():

@@ -112,7 +112,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     def _padding(self, strategy: PaddingStrategy, max_length: Any, multiple: Any, side: str | None) -> Padding | None:
         if strategy is PaddingStrategy.DO_NOT_PAD:
             return None
-        side, token = side or self.padding_side, self.pad_token
+        side, token = side or self.padding_side, str(self._special_tokens_map["pad_token"])
         if side not in ("left", "right"):
             raise ValueError(f"padding_side must be 'left' or 'right', not {side!r}")
         length = max_length if strategy is PaddingStrategy.MAX_LENGTH else None
@@ -165,10 +165,12 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
 
         fields: dict[str, Any]
         if padding or (return_tensors and lengths.min() == longest):
-            fields, lengths = pad_fields(rows, width, padding, with_mask), np.full_like(lengths, width)
+            fields = pad_fields(rows, width, padding, with_mask)
         else:
             fields = list_fields(rows, with_mask, as_arrays=return_tensors == "np")
-        fields = {name: fields[name] for name in names} | ({"length": lengths} if options.get("return_length") else {})
+        fields = {name: fields[name] for name in names}
+        if options.get("return_length"):
+            fields["length"] = np.full_like(lengths, width) if padding else lengths
         fields = as_tensors(fields, return_tensors)
         if is_single and return_tensors is None:
             return {name: value if name == "length" else value[0] for name, value in fields.items()}
@@ -195,6 +197,8 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
 
 def _batch(text: Any) -> tuple[Any, ...]:
     """Also takes the arrays and columns that data frames and `datasets` hand out."""
+    if isinstance(text, list):
+        return tuple(text)
     return Texts(text.to_pylist() if hasattr(text, "to_pylist") else text).items
 
 

@@ -15,12 +15,14 @@ from .patterns import InexpressibleError
 from .pipeline import build_stages
 from .policy import Policy
 from .ragged import Array, Ragged, assemble, offsets_of
-from .runtime import is_warm, run_parts, thread_count, worth_compiling
+from .runtime import compiled_module, is_warm, run_parts, thread_count, worth_compiling
 from .stages import MAX_HELD
 from .template import BARE, Template
 from .texts import Texts
 
-_NO_PAIRS = np.empty(0, np.uint16)
+_NO_LETTERS = np.empty(0, np.uint8)
+# What the kernel needs, to judge whether threads pay.
+NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 2, 0.1, 15
 
 
 @dataclass
@@ -94,21 +96,20 @@ class Engine:
         return Ragged.from_rows(rows, self.dtype), np.flatnonzero([ids is None for ids in walked])
 
     def _scan(self, machine: Machine, texts: Texts, template: Template, carry: Carry | None) -> tuple[Ragged, Array]:
-        from .scan import DONE, scan
-
-        spans, count = texts.spans(), len(texts)
-        pairs = machine.byte_pairs if self.dtype == np.uint8 else _NO_PAIRS
+        kernels, (spans, size), count = compiled_module("scan"), texts.spans(), len(texts)
+        letters = machine.letter_ids if self.dtype.itemsize == 1 else _NO_LETTERS
         # A byte yields at most one id. Pages that stay untouched cost nothing.
-        room = int(spans[1].sum()) + count * len(template.frame)
+        room = size + count * len(template.frame)
         out = np.empty(room + (8 * MAX_HELD if carry else 0), self.dtype)
         offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
-        bounds, starts = _split_rows(spans[1], len(template.frame), 1 if carry else thread_count(room))
+        nanoseconds = size * (NANOSECONDS_A_LETTER if len(letters) else NANOSECONDS_A_BYTE) + count * NANOSECONDS_A_ROW
+        bounds, starts = _split_rows(spans, len(template.frame), 1 if carry else thread_count(nanoseconds))
 
         def scan_rows(first: int, last: int) -> Any:
             cursor = np.array([first, 0, carry.state if carry else START, starts[first], starts[first]], np.int64)
             is_open = carry is not None and carry.is_open
-            outputs = (template.frame, template.opening, out, offsets, refused, cursor)
-            while (column := scan(spans, last, is_open, machine.table, machine.spill, pairs, *outputs)) != DONE:
+            rest = (machine.spill, letters, template.frame, template.opening, out, offsets, refused, cursor)
+            while (column := kernels.scan(spans, last, is_open, machine.table, *rest)) != kernels.DONE:
                 machine.learn(int(cursor[2]), column)
             return first, last, cursor
 
@@ -126,11 +127,11 @@ class Engine:
         return Ragged(out[:end], offsets), refused.nonzero()[0]
 
 
-def _split_rows(sizes: Array, frame_size: int, parts: int) -> tuple[list[int], dict[int, int]]:
+def _split_rows(spans: Array, frame_size: int, parts: int) -> tuple[list[int], dict[int, int]]:
     """Row ranges of about equal work, and where in the output each may start."""
     if parts == 1:
-        return [0, len(sizes)], {0: 0}
-    room = offsets_of(sizes + frame_size)
+        return [0, spans.shape[1]], {0: 0}
+    room = offsets_of(spans[1] + frame_size)
     cuts = np.searchsorted(room, np.arange(1, parts) * (room[-1] // parts))
-    bounds = sorted({0, *cuts.tolist(), len(sizes)})
+    bounds = sorted({0, *cuts.tolist(), spans.shape[1]})
     return bounds, {row: int(room[row]) for row in bounds}

@@ -23,7 +23,7 @@ START = 0
 NON_ASCII, END_COLUMN = 128, 129
 UNLEARNED, REFUSED = 0, 1
 ID_BITS = 15
-NO_ID = 255
+FIRST_LETTER, NO_ID = 64, 255
 
 MAX_STATES = 1 << 17
 SPILL_SIZE = 1 << 19
@@ -73,16 +73,17 @@ class Machine:
             return self._moves[state][character]
 
     @cached_property
-    def byte_pairs(self) -> Array:
-        """Two ids for each two bytes, with NO_ID where a byte is not one token by itself. Empty if that is common."""
-        single = np.full(256, NO_ID, np.uint8)
-        for character in ASCII:
+    def letter_ids(self) -> Array:
+        """The id of each byte from FIRST_LETTER on, or NO_ID unless it is a token by itself, whatever follows.
+
+        Empty if that fails for a letter of the vocabulary, as for the C of Cl: the lookup would seldom get far.
+        """
+        letters = {}
+        for character in ASCII[FIRST_LETTER:]:
             state, ids = self.move(START, character) or (START, ())
-            if state == START and len(ids) == 1:
-                single[ord(character)] = min(ids[0], NO_ID)
-        if not self._alphabet or any(single[ord(character)] == NO_ID for character in self._alphabet):
-            return np.empty(0, np.uint16)
-        return single[np.arange(1 << 16, dtype=np.uint16).view(np.uint8)].view(np.uint16)
+            letters[character] = min(ids[0], NO_ID) if state == START and len(ids) == 1 else NO_ID
+        used = [letters[character] for character in self._alphabet if character in letters]
+        return np.array(list(letters.values()) if used and NO_ID not in used else [], np.uint8)
 
     def _derive(self, state: int, character: str) -> Move:
         if not character.isascii():

@@ -25,12 +25,6 @@ _error_occurred = types.ExternalFunction("PyErr_Occurred", _word())
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
 
-def locate_texts(texts: tuple[Any, ...], allow_bytes: bool) -> Array | None:
-    """The address and size of each text's UTF-8, valid while `texts` lives. None if an item is no text."""
-    spans = np.empty((2, len(texts)), np.int64)
-    return spans if _locate_texts(id(texts), allow_bytes, spans) else None
-
-
 def read_int_lists(rows: Sequence[Any]) -> tuple[Array, Array] | None:
     """Values and offsets, or None if `rows` are not all lists of ints."""
     held, offsets = tuple(rows), np.zeros(len(rows) + 1, np.int64)
@@ -45,7 +39,8 @@ def _holding_gil(function: Any) -> Any:
 
 
 @_holding_gil
-def _locate_texts(texts: int, allow_bytes: bool, spans: Array) -> bool:
+def locate_texts(texts: int, allow_bytes: bool, spans: Array) -> int:
+    """Fills `spans` for the tuple whose id is `texts`. Returns their total size, or -1 if an item is no text."""
     addresses, sizes = spans[0], spans[1]
     saw_bytes = False
     for row in range(len(addresses)):
@@ -62,8 +57,8 @@ def _locate_texts(texts: int, allow_bytes: bool, spans: Array) -> bool:
             _clear_error()
             saw_bytes = not saw_bytes
         if not addresses[row]:
-            return False
-    return True
+            return -1
+    return sizes.sum()
 
 
 @_holding_gil

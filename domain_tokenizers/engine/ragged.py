@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .runtime import even_bounds, is_warm, kernel, run_parts, thread_count
+from .runtime import compiled_module, even_bounds, is_warm, kernel, run_parts, thread_count
 
 Array = NDArray[Any]
+# What padding needs, to judge whether threads pay.
+NANOSECONDS_A_CELL, NANOSECONDS_A_ROW = 0.4, 15
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Array:
@@ -27,11 +29,8 @@ class Ragged(NamedTuple):
     @classmethod
     def from_rows(cls, rows: Sequence[Any], dtype: DTypeLike = np.int64) -> "Ragged":
         """From lists, arrays or tensors of integers."""
-        if is_warm():
-            from .objects import read_int_lists
-
-            if (read := read_int_lists(rows)) is not None:
-                return cls(read[0].astype(dtype, copy=False), read[1])
+        if is_warm() and (read := compiled_module("objects").read_int_lists(rows)) is not None:
+            return cls(read[0].astype(dtype, copy=False), read[1])
         if all(isinstance(row, list | tuple) for row in rows):
             values = np.array(list(chain.from_iterable(rows)))
         else:
@@ -59,7 +58,7 @@ class Ragged(NamedTuple):
     def pad_into(self, out: Array, fill: int, left: bool = False, mask: Array | None = None) -> None:
         """Fills `out[rows, width]`, and `mask` with 1 where a row has an id. No row may be longer than `width`."""
         pad, mask = kernel(_pad_rows, out.size), out[:0] if mask is None else mask
-        bounds = even_bounds(len(out), thread_count(out.size * 2))
+        bounds = even_bounds(len(out), thread_count(out.size * NANOSECONDS_A_CELL + len(out) * NANOSECONDS_A_ROW))
         run_parts(lambda first, last: pad(self.ids, self.offsets, first, last, out, mask, fill, left), bounds)
 
     def padded(self, fill: int, multiple: int | None = None, left: bool = False) -> tuple[Array, Array]:

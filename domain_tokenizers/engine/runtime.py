@@ -1,5 +1,6 @@
 """When to pay for Numba, and when to use threads."""
 
+import importlib
 import os
 import threading
 from collections.abc import Callable
@@ -19,8 +20,8 @@ if hasattr(os, "register_at_fork"):
 # Importing Numba takes half a second, so work is interpreted until it adds up to this many bytes or ids.
 INTERPRETED_BUDGET = 1 << 16
 WORK_PER_CALL = 1 << 10
-# Below this many bytes a thread costs more than it saves.
-WORK_PER_THREAD = 1 << 19
+# Starting a thread takes 0.15 ms, so each must have well over that to do.
+NANOSECONDS_A_THREAD = 350_000
 MAX_THREADS = 8
 
 _interpreted_work = 0
@@ -49,6 +50,12 @@ def jit(function: Callable[..., Any], nogil: bool = True) -> Any:
         return numba.njit(function, nogil=nogil)
 
 
+@cache
+def compiled_module(name: str) -> Any:
+    """A module of this package that imports Numba. An import statement in a function would cost a microsecond a call."""
+    return importlib.import_module(f"{__package__}.{name}")
+
+
 def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:
     """`function` compiled, or as it is while the process has done little work."""
     return jit(function) if worth_compiling(work) else function
@@ -58,12 +65,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def thread_count(work: int) -> int:
-    if work < 2 * WORK_PER_THREAD:
+def thread_count(nanoseconds: float) -> int:
+    if nanoseconds < 2 * NANOSECONDS_A_THREAD:
         return 1
     if os.environ.get("TOKENIZERS_PARALLELISM", "true").lower() in ("", "0", "f", "false", "n", "no", "off"):
         return 1
-    return min(usable_cores(), MAX_THREADS, work // WORK_PER_THREAD)
+    return min(usable_cores(), MAX_THREADS, int(nanoseconds / NANOSECONDS_A_THREAD))
 
 
 def even_bounds(rows: int, parts: int) -> list[int]:

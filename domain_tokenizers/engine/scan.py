@@ -1,56 +1,33 @@
 """The kernel: bytes -> ids, for every tokenizer. See `machine` for the layout of a cell.
 
 A step has no branch that depends on the data, so its cost is one dependent load.
-Where one byte is one token, a table of byte pairs does eight bytes a turn instead.
+Where one byte is one token, a vector lookup does 32 bytes a turn instead.
 """
 
 from typing import Any
 
-import numpy as np
-from llvmlite import ir
-from numba import int64, types, uint64
-from numba.extending import intrinsic
+from numba import int64, uint64
 
+from .intrinsics import VECTOR, byte_at, translate_vector
 from .machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, START, UNLEARNED
 from .ragged import Array
 from .runtime import jit
 
 DONE = -1
-ONE, ID_MASK, STATE_MASK = np.uint64(1), np.uint64((1 << ID_BITS) - 1), np.uint64(0xFFFFFFFF)
-LOW_BITS, HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
-
-
-@intrinsic
-def _load(_: Any, address: Any, dtype: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        return builder.load(builder.inttoptr(arguments[0], kind.as_pointer()), align=1)
-
-    return dtype.instance_type(types.uint64, dtype), emit
-
-
-@intrinsic
-def _store_word(_: Any, address: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[1], builder.inttoptr(arguments[0], ir.IntType(64).as_pointer()), align=1)
-
-    return types.void(types.uint64, types.uint64), emit
+# Unsigned throughout, which spares Numba's check for negative indexes.
+ONE, STEP, ID_MASK, STATE_MASK = map(uint64, (1, VECTOR, (1 << ID_BITS) - 1, (1 << 32) - 1))
 
 
 @jit
-def _translate(source: Any, size: Any, pairs: Any, target: Any) -> Any:
-    """Maps whole words while each byte is one token. Returns the number of bytes done."""
+def _translate(source: Any, size: Any, letter_ids: Any, target: Any) -> Any:
+    """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
-    while done + uint64(8) <= size:
-        word = uint64(0)
-        for part in range(4):
-            pair = uint64(_load(source + done + uint64(2 * part), np.uint16))
-            word |= uint64(_load(pairs + uint64(2) * pair, np.uint16)) << uint64(16 * part)
-        if (~word - LOW_BITS) & word & HIGH_BITS:  # Some byte is NO_ID.
-            break
-        _store_word(target + done, word)
-        done += uint64(8)
-    return done
+    while done + STEP <= size:
+        if not translate_vector(source + done, letter_ids, target + done):
+            return done
+        done += STEP
+    # The tail is the end of a vector that overlaps the one before. Where that fails, the overlap is still right.
+    return size if done and translate_vector(source + size - STEP, letter_ids, target + size - STEP) else done
 
 
 @jit
@@ -60,7 +37,7 @@ def scan(
     leave_open: bool,
     table: Array,
     spill: Array,
-    pairs: Array,
+    letter_ids: Array,
     frame: Array,
     opening: int,
     out: Array,
@@ -82,13 +59,15 @@ def scan(
 
         while position <= size:
             stop = size
-            if len(pairs):
+            if len(letter_ids):
                 if state == START:
-                    done = _translate(address + position, size - position, pairs.ctypes.data, out.ctypes.data + end)
+                    done = _translate(
+                        address + position, size - position, letter_ids.ctypes.data, out.ctypes.data + end
+                    )
                     position, end = position + done, end + done
-                stop = min(size, position + uint64(8))
+                stop = min(size, position + STEP)
             while position < stop:
-                cell = table[min(uint64(_load(address + position, np.uint8)), uint64(NON_ASCII)), state]
+                cell = table[min(byte_at(address + position), uint64(NON_ASCII)), state]
                 kind = cell >> uint64(62)
                 if not kind:
                     break
@@ -103,7 +82,7 @@ def scan(
             if position == size and leave_open and row == last_row - 1:
                 break
 
-            column = END_COLUMN if position == size else min(int64(_load(address + position, np.uint8)), NON_ASCII)
+            column = END_COLUMN if position == size else min(int64(byte_at(address + position)), NON_ASCII)
             cell = table[column, state]
             kind, index = cell >> uint64(62), cell >> uint64(32)
             if kind:

@@ -1,13 +1,14 @@
 """A batch of texts, from Python objects or from Arrow, seen as addresses and sizes."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..errors import clip
 from .ragged import Array
+from .runtime import compiled_module
 
 
 class Texts:
@@ -17,14 +18,14 @@ class Texts:
         """With two `columns`, the items are all first texts of a batch of pairs, then all second texts."""
         if isinstance(items, str):
             raise TypeError(f"expected a list of texts, got one str: write [{clip(items)}]")
-        if isinstance(items, bytes | Mapping) or not isinstance(items, Iterable):
+        if not isinstance(items, (list, tuple)) and (isinstance(items, bytes | Mapping) or not np.iterable(items)):
             raise TypeError(f"expected a str or a list of str, got {type(items).__name__} {clip(items)}")
         # A tuple keeps every string alive, whatever another thread does to the caller's list.
         self.items, self._allow_bytes, self.columns = tuple(items), allow_bytes, columns
 
     @staticmethod
     def of(batch: Any) -> "Texts":
-        arrow = sys.modules.get("pyarrow")
+        arrow = not isinstance(batch, list) and sys.modules.get("pyarrow")
         return ArrowTexts(batch) if arrow and isinstance(batch, arrow.Array | arrow.ChunkedArray) else Texts(batch)
 
     def __len__(self) -> int:
@@ -53,14 +54,13 @@ class Texts:
         for row in range(len(self)):
             self[row]
 
-    def spans(self) -> Array:
-        from .objects import locate_texts
-
-        spans = locate_texts(self.items, self._allow_bytes)
-        if spans is None:
+    def spans(self) -> tuple[Array, int]:
+        """The addresses and sizes of the texts' UTF-8, valid while this object lives, and the sum of the sizes."""
+        spans = np.empty((2, len(self.items)), np.int64)
+        size = compiled_module("objects").locate_texts(id(self.items), self._allow_bytes, spans)
+        if size < 0:
             self.check()
-        assert spans is not None
-        return spans
+        return spans, size
 
     def _item(self, row: int) -> Any:
         return self.items[row]
@@ -81,9 +81,9 @@ class ArrowTexts(Texts):
         self._chunks = [chunk for chunk in getattr(array, "chunks", [array]) if len(chunk)]
 
     def size(self) -> int:
-        return int(self.spans()[1].sum())
+        return self.spans()[1]
 
-    def spans(self) -> Array:
+    def spans(self) -> tuple[Array, int]:
         spans, row = np.empty((2, len(self)), np.int64), 0
         for chunk in self._chunks:
             _, offset_buffer, data = chunk.buffers()
@@ -92,7 +92,7 @@ class ArrowTexts(Texts):
             part[0], part[1] = offsets[:-1], np.diff(offsets)
             part[0] += data.address if data else 0
             row += len(chunk)
-        return spans
+        return spans, int(spans[1].sum())
 
     def _item(self, row: int) -> Any:
         return self.items[row].as_py()
