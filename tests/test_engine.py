@@ -1,5 +1,6 @@
 """The engine against its oracle, the `tokenizers` backend."""
 
+import pickle
 import random
 from itertools import pairwise
 
@@ -80,7 +81,7 @@ OPTIONS = st.fixed_dictionaries(
 
 def comparable(batch):
     return [
-        (name, type(value), str(getattr(value, "dtype", "")), _lists(value), getattr(value, "shape", None))
+        (name, isinstance(value, list), str(getattr(value, "dtype", "")), _lists(value), getattr(value, "shape", None))
         for name, value in batch.items()
     ]
 
@@ -301,6 +302,15 @@ def test_encode_ragged_takes_bytes_and_arrow(use_kernels):
 def test_bad_input_is_named(call, error, message, use_kernels):
     with compiled(use_kernels), pytest.raises(error, match=message):
         call(shared_tokenizer("dna"))
+
+
+def test_large_lists_reach_arrow_as_they_are_then():
+    rows = shared_tokenizer("dna")(["ACGT" * 100] * 50)["input_ids"]
+    rows[0][1:] = [-100]
+    assert pa.array(rows) == pa.array(list(rows))
+    rows[1] = None
+    assert pa.array(rows, pa.list_(pa.int8())).to_pylist() == rows
+    assert type(pickle.loads(pickle.dumps(rows))) is list
 
 
 def test_a_huge_text_that_needs_the_backend_is_refused():

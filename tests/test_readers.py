@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -39,6 +40,7 @@ def ids_and_texts(preset, path, **options):
     return [(record["id"], record["text"]) for record in read(preset, path, **options)]
 
 
+GZIP = partial(gzip.compress, mtime=0)
 SEQUENCES = [("a", "ACGTacgtN"), ("b", ""), ("c", "GG")]
 FASTA = ">a first one\nACGT\nacgtN\n>b\n>c\nGG\n"
 FASTQ = "@a first one\nACGT\nacgtN\n+\n@III\n+IIII\n@b\n\n+b\n\n@c\nGG\n+\n>I\n"
@@ -52,7 +54,7 @@ FASTQ = "@a first one\nACGT\nacgtN\n+\n@III\n+IIII\n@b\n\n+b\n\n@c\nGG\n+\n>I\n"
         ("X.FA", "\ufeff" + FASTA.replace("\n", "\r\n")),
         ("x.fa", FASTA.replace("\n", "\r")),
         ("x.txt", "My sequences\n; note\n\n> a first one \n#c\nAC GT\t\n\n!c\nacgtN\n>b\n\n>c\nG\nG\n\n"),
-        ("x.fa.gz", gzip.compress(FASTA[:9].encode()) + gzip.compress(FASTA[9:].encode())),
+        ("x.fa.gz", GZIP(FASTA[:9].encode()) + GZIP(FASTA[9:].encode())),
         ("x.fa.bz2", bz2.compress(FASTA.encode())),
         ("x", lzma.compress(FASTA.encode())),
         ("x.fa.zst", pa.compress(FASTA.encode(), "zstd", asbytes=True)),
@@ -172,7 +174,7 @@ def test_structures_are_joined_by_id(write):
         ("dna", "x.fa", "ACGT\n>a\nAC\n", "line 1 holds a sequence"),
         ("dna", "x.fa", "", "nothing in it"),
         ("dna", "x.fa", FASTA.encode("utf-16"), "UTF-8"),
-        ("dna", "x.fa.gz", gzip.compress(FASTA.encode() * 99)[:-20], "damaged or cut short"),
+        ("dna", "x.fa.gz", GZIP(FASTA.encode() * 99)[:-20], "damaged or cut short"),
         ("dna", "x.fq", "@a\nACGT\n+\nII", "record 'a': the read has 4 bases but 2 qualities"),
         ("dna", "x.fq", "@a\nACGT\n", "record 'a': .*cut short"),
         ("dna", "x.csv", "left,right\nAC,GT\n", "'left' .* and 'right' .*--column"),

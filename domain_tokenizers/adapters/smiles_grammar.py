@@ -1,6 +1,7 @@
 """SMILES syntax, character by character: brackets, branches and ring closures. Valence is not checked."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -18,12 +19,15 @@ _BRACKET_ATOM = (
     rf"(?:0|[1-9][0-9]{{0,2}})?(?:H|(?:{ELEMENTS.replace(' ', '|')}|\*)(?:{_CHIRALITY})?)(?:H[0-9]?)?"
     r"(?:\+\+|--|[-+](?:0|[1-9][0-9]?)?)?(?::(?:0|[1-9][0-9]{0,3}))?\]"
 )
-ORGANIC, BONDS, DIGITS = "BCNOPSFIbcnops*", "-=#$:/\\~", "0123456789"
+DIGITS, WHOLE_BRACKET = "0123456789", "[C]"
+ATOMS, BONDS = frozenset([*"BCNOPSFIbcnops*", WHOLE_BRACKET]), frozenset("-=#$:/\\~")
+WIDE_LABELS = frozenset(f"%{number}" for number in range(10, 100))
+LABELS = WIDE_LABELS | {"%", *DIGITS}
 # Two digits of a label, which may open a ring that takes two atoms and three characters to close, and one to spare.
 MOST_TO_REACH_AN_ATOM = 8
 
 # What was read last. ATOM also stands for a ring label and a closed branch, after which the same can follow.
-SIDE, DOT, BRANCH, BOND, ATOM, BRACKET, LABEL = range(7)
+SIDE, DOT, BRANCH, BRANCH_BOND, BOND, ATOM, BRACKET, LABEL = range(8)
 
 
 class Atom(NamedTuple):
@@ -31,18 +35,25 @@ class Atom(NamedTuple):
     parent: int | None
 
 
-class State(NamedTuple):
-    last: int = SIDE
-    # The element, the bond or the ring label so far; inside a bracket, the threads of its pattern.
-    detail: str | Threads = ""
-    atom: Atom | None = None
-    atoms: int = 0
+class Shape(NamedTuple):
+    """What is still open."""
+
     branches: tuple[Atom, ...] = ()
     rings: tuple[tuple[str, Atom], ...] = ()
     ring_bonds: frozenset[tuple[int, int]] = frozenset()
     arrows: int = 0
-    # A bond right after "(" cannot lead to a ring label.
-    may_label: bool = False
+    # The tokens of the parentheses and labels that must still come.
+    debt: int = 0
+
+
+class State(NamedTuple):
+    last: int = SIDE
+    # The element, the bond or the ring label so far; inside a bracket, the threads of its pattern.
+    detail: str | Threads = ""
+    # The atom that the next one bonds to.
+    atom: Atom | None = None
+    atoms: int = 0
+    shape: Shape = Shape()
 
 
 class SmilesGrammar(Grammar):
@@ -52,100 +63,106 @@ class SmilesGrammar(Grammar):
         """With `whole_labels`, a ring label such as %10 is one token."""
         self._reactions, self._whole_labels = reactions, whole_labels
 
-    def symbols(self, token: str) -> str:
-        is_atom = token.startswith("[") and _in_bracket(_bracket().start, token[1:]) == (CERTAIN_MATCH,)
-        return "[C]" if is_atom else token
+    def symbols(self, token: str) -> Sequence[str]:
+        """A whole bracket atom or ring label is one symbol, which saves steps."""
+        if token.startswith("[") and _in_bracket(_bracket().start, token[1:]) == (CERTAIN_MATCH,):
+            return (WHOLE_BRACKET,)
+        return (token,) if token in WIDE_LABELS else token
 
     def step(self, state: State, symbol: str) -> State | None:
-        last, detail = state.last, state.detail
+        last, detail, atom, atoms, shape = state
         if not isinstance(detail, str):
             threads = _in_bracket(detail, symbol)
             if threads == (CERTAIN_MATCH,):
                 return _add_atom(state, "")
-            return state._replace(detail=threads) if threads else None
+            return State(BRACKET, threads, atom, atoms, shape) if threads else None
         if last == LABEL:
-            if symbol not in DIGITS or detail + symbol == "%0":
-                return None
-            return state._replace(detail=detail + symbol) if detail == "%" else _label(state, detail + symbol)
-        if symbol in ORGANIC:
+            if detail + symbol in WIDE_LABELS:
+                return self._label(state, detail + symbol)
+            return State(LABEL, detail + symbol, atom, atoms, shape) if detail + symbol + "0" in WIDE_LABELS else None
+        if symbol in ATOMS:
             return _add_atom(state, symbol)
         if symbol == "[":
-            return state._replace(last=BRACKET, detail=_bracket().start)
-        if symbol in DIGITS or symbol == "%":
-            if not state.may_label:
-                return None
-            return state._replace(last=LABEL, detail="%") if symbol == "%" else _label(state, symbol)
-        if symbol in BONDS:
-            # Real files double the backslash, and RDKit reads that.
-            is_doubled = symbol == detail == "\\"
-            is_allowed = last in (ATOM, BRANCH) or is_doubled
-            return state._replace(last=BOND, detail="" if is_doubled else symbol) if is_allowed else None
-        if symbol == ">":
-            is_whole = last in (SIDE, ATOM) and not state.branches and not state.rings and state.arrows < 2
-            return State(atoms=state.atoms, arrows=state.arrows + 1) if is_whole else None
+            return State(BRACKET, _bracket().start, atom, atoms, shape)
+        if symbol in LABELS and last in (ATOM, BOND):
+            return State(LABEL, "%", atom, atoms, shape) if symbol == "%" else self._label(state, symbol)
+        if symbol == detail == "\\":  # Real files double the backslash, and RDKit reads that.
+            return State(last, "", atom, atoms, shape)
+        if symbol in BONDS and last in (ATOM, BRANCH):
+            return State(BOND if last == ATOM else BRANCH_BOND, symbol, atom, atoms, shape)
+        if symbol == ">" and last in (SIDE, ATOM) and not shape.debt and shape.arrows < 2:
+            return State(atoms=atoms, shape=Shape(arrows=shape.arrows + 1))
         return _after_atom(state, symbol) if last == ATOM else None
 
     def permits(self, state: State, following: State) -> bool:
-        return self._reactions or state.arrows > 0 or following.arrows == 0
+        return following.shape.arrows == 0 or self._reactions or state.shape.arrows > 0
 
     def can_finish(self, state: State, symbols: int) -> bool:
-        arrows = 2 - state.arrows if state.arrows or self._reactions else 0
-        if state.last == SIDE:
-            return symbols >= arrows + 1
-        labels = len(state.rings) if self._whole_labels else sum(len(label) for label, _ in state.rings)
-        least = len(state.branches) + labels + (arrows + 1 if arrows else 0)
-        if state.last == ATOM:
-            return symbols >= least and (symbols > least + len(state.rings) or symbols >= least + _atoms_needed(state))
-        if not isinstance(state.detail, str):
-            return self.can_finish(_add_atom(state, ""), symbols - _bracket_length(state.detail))
-        if symbols > least + len(state.rings) + MOST_TO_REACH_AN_ATOM:
-            return True
-        choices = DIGITS if state.last == LABEL else "C" + "".join({label[0] for label, _ in state.rings})
-        followers = (self.step(state, symbol) for symbol in choices)
-        return symbols > 0 and any(after and self.can_finish(after, symbols - 1) for after in followers)
+        last, detail, _, _, (_, rings, _, arrows, debt) = state
+        # An arrow still to come is followed by at least one atom.
+        missing_arrows = 2 - arrows if arrows or self._reactions else 0
+        spare = symbols - debt - missing_arrows - (missing_arrows > 0 or last == SIDE)
+        if last == SIDE or spare > len(rings) + MOST_TO_REACH_AN_ATOM:
+            return spare >= 0
+        if last == ATOM:
+            return spare >= 0 and (spare > len(rings) or spare >= _atoms_needed(state))
+        if not isinstance(detail, str):
+            return self.can_finish(_add_atom(state, ""), symbols - _bracket_length(detail))
+        return self._can_reach_an_atom(state, symbols)
+
+    def _can_reach_an_atom(self, state: State, symbols: int) -> bool:
+        choices = DIGITS if state.last == LABEL else ["C", *(label for label, _ in state.shape.rings)]
+        followers = ((self.step(state, symbol), self._cost(symbol)) for symbol in choices)
+        return any(after and symbols >= cost and self.can_finish(after, symbols - cost) for after, cost in followers)
+
+    def _cost(self, label: str) -> int:
+        return 1 if self._whole_labels else len(label)
+
+    def _label(self, state: State, label: str) -> State | None:
+        _, _, atom, atoms, (branches, rings, bonds, arrows, debt) = state
+        assert atom
+        for index, (other, opener) in enumerate(rings):
+            if other == label:
+                if not _can_bond(bonds, opener, atom):
+                    return None
+                bonds |= {(opener.number, atom.number), (atom.number, opener.number)}
+                rings, debt = rings[:index] + rings[index + 1 :], debt - self._cost(label)
+                break
+        else:
+            rings, debt = (*rings, (label, atom)), debt + self._cost(label)
+        return State(ATOM, "", atom, atoms, Shape(branches, rings, bonds, arrows, debt))
 
 
 def _add_atom(state: State, element: str) -> State:
-    atom = Atom(state.atoms, state.atom.number if state.atom else None)
-    return State(
-        ATOM, element, atom, state.atoms + 1, state.branches, state.rings, state.ring_bonds, state.arrows, True
-    )
+    _, _, atom, atoms, shape = state
+    return State(ATOM, element, Atom(atoms, atom.number if atom else None), atoms + 1, shape)
 
 
 def _after_atom(state: State, symbol: str) -> State | None:
-    if symbol == "(" and state.atom:
-        return state._replace(last=BRANCH, detail="", branches=(*state.branches, state.atom), may_label=False)
-    if symbol == ")" and state.branches:
-        return state._replace(detail="", atom=state.branches[-1], branches=state.branches[:-1])
+    _, detail, atom, atoms, shape = state
+    if symbol == "(" and atom:
+        return State(BRANCH, "", atom, atoms, shape._replace(branches=(*shape.branches, atom), debt=shape.debt + 1))
+    if symbol == ")" and shape.branches:
+        return State(
+            ATOM, "", shape.branches[-1], atoms, shape._replace(branches=shape.branches[:-1], debt=shape.debt - 1)
+        )
     if symbol == ".":
-        return state._replace(last=DOT, detail="", atom=None, may_label=False)
-    return state._replace(detail="") if (state.detail, symbol) in (("C", "l"), ("B", "r")) else None
+        return State(DOT, "", None, atoms, shape)
+    return State(ATOM, "", atom, atoms, shape) if (detail, symbol) in (("C", "l"), ("B", "r")) else None
 
 
-def _label(state: State, label: str) -> State | None:
-    assert state.atom
-    opener = dict(state.rings).get(label)
-    if opener is None:
-        return state._replace(last=ATOM, detail="", rings=(*state.rings, (label, state.atom)))
-    if not _can_bond(state, opener, state.atom):
-        return None
-    rings = tuple(ring for ring in state.rings if ring[0] != label)
-    bonds = {(opener.number, state.atom.number), (state.atom.number, opener.number)}
-    return state._replace(last=ATOM, detail="", rings=rings, ring_bonds=state.ring_bonds | bonds)
-
-
-def _can_bond(state: State, one: Atom, other: Atom) -> bool:
+def _can_bond(ring_bonds: frozenset[tuple[int, int]], one: Atom, other: Atom) -> bool:
     is_chained = one.number in other or other.number == one.parent
-    return not is_chained and (one.number, other.number) not in state.ring_bonds
+    return not is_chained and (one.number, other.number) not in ring_bonds
 
 
 def _atoms_needed(state: State) -> int:
     """The new atoms without which the open rings cannot all close, as two atoms share at most one bond."""
     assert state.atom
-    ends, needed = {state.atom, *state.branches}, 0
-    for opener, count in Counter(opener for _, opener in state.rings).items():
+    ends, needed = {state.atom, *state.shape.branches}, 0
+    for opener, count in Counter(opener for _, opener in state.shape.rings).items():
         # An end that opened a ring itself might be needed for that one.
-        left = count - sum(_can_bond(state, opener, end) for end in ends if end.number > opener.number)
+        left = count - sum(_can_bond(state.shape.ring_bonds, opener, end) for end in ends if end.number > opener.number)
         needed = max(needed, left + (opener == state.atom))
     return needed
 

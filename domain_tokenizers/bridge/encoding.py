@@ -15,6 +15,7 @@ from ..engine.batch import Padding, Truncation, encode_fields, list_fields, pad_
 from ..engine.runtime import LOCK
 from ..engine.texts import Texts
 from .lazy import LazyBatchEncoding
+from .lists import WORTH_A_SUBCLASS, IdRows
 from .tensors import as_tensors
 
 # Up to here, walking one text in Python beats setting up the kernel's arrays.
@@ -64,6 +65,19 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             rows = self([texts[row] for row in range(len(texts))], add_special_tokens=add_special_tokens)["input_ids"]
             return Ragged.from_rows(rows, self.engine.dtype)
         return self.engine.encode(texts, add_special_tokens)
+
+    def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> BatchEncoding:
+        # For one short text, the stock method's handling of its twenty options would be most of the time.
+        if type(text) is str and not (args or kwargs or self.split_special_tokens):
+            engine = self.engine
+            if fields := _short_fields(engine, text, True, self.model_input_names, self.model_max_length):
+                return LazyBatchEncoding.of(
+                    fields, 1, partial(stock_encodings, engine.serialized, [[text]], True, None, None)
+                )
+        return super().__call__(text, *args, **kwargs)
+
+    __call__.__wrapped__ = PreTrainedTokenizerFast.__call__  # type: ignore[attr-defined]
+    __call__.__doc__ = PreTrainedTokenizerFast.__call__.__doc__
 
     def _encode_plus(
         self,
@@ -145,10 +159,9 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         """None if the backend has to answer after all."""
         names, return_tensors = self._field_names(options), options.get("return_tensors")
         is_plain = not (padding or return_tensors or options.get("return_length") or len(inputs) == 2)
-        if is_single and is_plain and len(inputs[0][0]) <= SHORT_TEXT and names == ["input_ids", "attention_mask"]:
-            ids = engine.encode_short(inputs[0][0], add_special_tokens)
-            if ids is not None and len(ids) <= (truncation.max_length if truncation else self.model_max_length):
-                return {"input_ids": ids, "attention_mask": [1] * len(ids)}
+        limit = truncation.max_length if truncation else self.model_max_length
+        if is_single and is_plain and (short := _short_fields(engine, inputs[0][0], add_special_tokens, names, limit)):
+            return short
 
         with_mask = "attention_mask" in names
         texts = Texts(inputs[0] if len(inputs) == 1 else inputs[0] + inputs[1], allow_bytes=False, columns=len(inputs))
@@ -174,6 +187,8 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         fields = as_tensors(fields, return_tensors)
         if is_single and return_tensors is None:
             return {name: value if name == "length" else value[0] for name, value in fields.items()}
+        if return_tensors is None and width * len(lengths) >= WORTH_A_SUBCLASS:
+            return fields | {name: IdRows(fields[name]) for name in names}
         return fields
 
     def _encode_by_backend(
@@ -193,6 +208,13 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             finally:
                 configure(backend, *settings)
                 backend.encode_special_tokens = self.split_special_tokens
+
+
+def _short_fields(engine: Engine, text: str, add_special_tokens: bool, names: list[str], limit: int) -> dict | None:
+    """The default fields of one short text, without NumPy or Numba. None if the call needs more."""
+    is_short = len(text) <= SHORT_TEXT and names == ["input_ids", "attention_mask"]
+    ids = engine.encode_short(text, add_special_tokens) if is_short else None
+    return None if ids is None or len(ids) > limit else {"input_ids": ids, "attention_mask": [1] * len(ids)}
 
 
 def _batch(text: Any) -> tuple[Any, ...]:

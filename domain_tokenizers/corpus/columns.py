@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ..adapters.base import DomainTokenizer
 from ..errors import clip
@@ -15,6 +16,7 @@ class AmbiguousTableError(ValueError):
     pass
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """ "Canonical SMILES" and "canonical_smiles" are one name."""
     return re.sub(r"[\W_]", "", name).casefold()

@@ -11,11 +11,12 @@ import pyarrow as pa
 from ..engine import Array
 from ..engine.runtime import kernel
 from ..errors import InputError, clip
-from .records import BLOCK_SIZE, Records, Source, split_first_word
+from .records import Records, Source, split_first_word
 from .storage import Stream
 
 # A longer record comes in pieces of this many symbols.
 PIECE_SIZE = 1 << 20
+BLOCK_SIZE = 1 << 20
 MAX_HEADER_SIZE = 1 << 24
 DESCRIPTION = pa.schema({"description": pa.large_string()})
 COMMENT_MARKS = (";", "#", "!")

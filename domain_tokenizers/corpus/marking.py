@@ -73,7 +73,9 @@ class MarkingEncoder:
 
     def unmarked(self, ids: Array) -> Array:
         """The ids that the tokenizer itself gives."""
-        return self._plain_ids[ids]
+        plain, is_marked = ids.astype(self._plain_ids.dtype), ids >= self.first_mark
+        plain[is_marked] = self._plain_ids[ids[is_marked]]
+        return plain
 
     def is_special(self, mark: int) -> bool:
         return mark - self.first_mark < len(self._marks.specials)

@@ -17,7 +17,7 @@ from .readers import Inputs, PathLike, Progress, open_corpus
 # Without windows, a longer record continues in further rows.
 MAX_ROW_TOKENS = 1 << 20
 # Overlapping windows multiply the ids, so rows are made this many ids at a time.
-BATCH_TOKENS = 1 << 22
+BATCH_TOKENS = 1 << 20
 
 
 @dataclass(frozen=True)

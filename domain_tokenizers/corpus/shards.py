@@ -10,6 +10,7 @@ A pair's labels follow its input in the same row, after `input_length` ids.
 
 import struct
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ class Shard:
         self._drafts = {name: output.draft() for name in self.file_names(stem)}
         self._files = [draft.create() for draft in self._drafts.values()]
         self._writer: Any = None
+        self._background = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
         self._tables: list[Any] = []
         self._held_rows = self._held_ids = 0
 
@@ -52,11 +55,13 @@ class Shard:
 
     def finish(self) -> None:
         self._write_row_group()
+        self._wait()
         self.close()
         for name, draft in self._drafts.items():
             draft.move_to(self._output.folder / name)
 
     def close(self) -> None:
+        self._background.shutdown()
         for file in (self._writer, *self._files):
             if file is not None:
                 file.close()
@@ -64,7 +69,7 @@ class Shard:
     @classmethod
     def read(cls, folder: Location, stem: str, dtype: np.dtype) -> Iterator[dict[str, Any]]:
         for table in _row_groups(folder / cls.file_names(stem)[0]):
-            lists = [name for name in ("input_ids", "labels") if _is_id_list(table, name)]
+            lists = [name for name in ("input_ids", "labels") if _is_id_list(table.schema, name)]
             ids = {name: table.column(name).combine_chunks() for name in lists}
             rows = {
                 name: Ragged(np.asarray(column.values), np.asarray(column.offsets)).rows()
@@ -79,15 +84,18 @@ class Shard:
         if self._held_ids >= BATCH_TOKENS or self._held_rows >= ROW_GROUP_ROWS:
             self._write_row_group()
 
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
     def _write_row_group(self) -> None:
         if not self._tables:
             return
         table = pa.concat_tables(self._tables)
-        # Statistics on ids help no query, and with small write batches they cost two thirds of the time.
-        self._writer = self._writer or pq.ParquetWriter(
-            self._files[0], table.schema, compression="zstd", write_statistics=False, write_batch_size=1 << 16
-        )
-        self._writer.write_table(table)
+        self._writer = self._writer or _parquet_writer(self._files[0], table.schema)
+        # Parquet's encoding is the slowest step, so it runs beside the reading of the next rows.
+        self._wait()
+        self._writing = self._background.submit(self._writer.write_table, table)
         self._tables, self._held_rows, self._held_ids = [], 0, 0
 
 
@@ -160,6 +168,23 @@ class MegatronShard(BinShard):
 SHARD_FORMATS: dict[str, type[Shard]] = {"parquet": Shard, "megatron": MegatronShard, "bin": BinShard}
 
 
+def _parquet_writer(file: Any, schema: Any) -> Any:
+    """Statistics on ids help no query, and a dictionary of them halves the speed.
+
+    BYTE_STREAM_SPLIT would be a little faster and smaller than DELTA_BINARY_PACKED, but is newer than many readers.
+    """
+    id_lists = [name for name in ("input_ids", "labels") if _is_id_list(schema, name)]
+    return pq.ParquetWriter(
+        file,
+        schema,
+        compression="zstd",
+        write_statistics=False,
+        write_batch_size=1 << 16,
+        use_dictionary=[name for name in schema.names if name not in ("id", *id_lists)],
+        column_encoding={f"{name}.list.element": "DELTA_BINARY_PACKED" for name in id_lists},
+    )
+
+
 def _row_groups(location: Location) -> Iterator[Any]:
     with location.open_raw() as raw:
         file = pq.ParquetFile(raw)
@@ -167,9 +192,9 @@ def _row_groups(location: Location) -> Iterator[Any]:
             yield file.read_row_group(group)
 
 
-def _is_id_list(table: Any, name: str) -> bool:
+def _is_id_list(schema: Any, name: str) -> bool:
     """A table's own column may be called `labels` too, but it comes after `start`."""
-    return name in table.schema.names[: table.schema.names.index("start")]
+    return name in schema.names[: schema.names.index("start")]
 
 
 def _described(table: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .encoder import Engine
 from .ragged import Array, Ragged, assemble, round_up
+from .runtime import collection_paused
 from .template import BARE, kept_lengths
 from .texts import Texts
 
@@ -85,5 +86,6 @@ def list_fields(fields: dict[str, Ragged], add_mask: bool, as_arrays: bool) -> d
         fields = fields | ({"attention_mask": ids._replace(ids=np.ones_like(ids.ids))} if add_mask else {})
         wide = {name: rows._replace(ids=rows.ids.astype(np.int64)) for name, rows in fields.items()}
         return {name: np.fromiter(rows.rows(), object) for name, rows in wide.items()}
-    mask = {"attention_mask": [[1] * length for length in ids.lengths.tolist()]} if add_mask else {}
-    return {name: rows.tolist() for name, rows in fields.items()} | mask
+    with collection_paused():
+        mask = {"attention_mask": [[1] * length for length in ids.lengths.tolist()]} if add_mask else {}
+        return {name: rows.tolist() for name, rows in fields.items()} | mask

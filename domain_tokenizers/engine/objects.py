@@ -1,4 +1,4 @@
-"""Reads Python strings and lists in place, through CPython's stable ABI. These kernels hold the GIL.
+"""Reads Python strings and lists in place, and fills lists, through CPython's stable ABI. These kernels hold the GIL.
 
 Joining the strings first would cost more than tokenizing them.
 """
@@ -21,6 +21,9 @@ _str_data = types.ExternalFunction("PyUnicode_AsUTF8AndSize", _word(_word, _word
 _bytes_data = types.ExternalFunction("PyBytes_AsString", _word(_word))
 _bytes_size = types.ExternalFunction("PyBytes_Size", _word(_word))
 _int_value = types.ExternalFunction("PyLong_AsSsize_t", _word(_word))
+_new_list = types.ExternalFunction("PyList_New", _word(_word))
+_new_int = types.ExternalFunction("PyLong_FromSsize_t", _word(_word))
+_set_list_item = types.ExternalFunction("PyList_SetItem", types.intc(_word, _word, _word))
 _error_occurred = types.ExternalFunction("PyErr_Occurred", _word())
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
@@ -81,4 +84,22 @@ def _read_lists(rows: int, offsets: Array, values: Array) -> bool:
             if value == -1 and _error_occurred():
                 _clear_error()
                 return False
+    return True
+
+
+@_holding_gil
+def fill_lists(rows: int, ids: Array, offsets: Array) -> bool:
+    """Puts a new list of ints into each place of the list whose id is `rows`. False if memory ran out."""
+    for row in range(len(offsets) - 1):
+        source = ids[offsets[row] : offsets[row + 1]]
+        items = _new_list(len(source))
+        if not items:
+            _clear_error()
+            return False
+        for at in range(len(source)):
+            _set_list_item(items, at, _new_int(np.intp(source[at])))
+        _set_list_item(rows, row, items)
+        if _error_occurred():
+            _clear_error()
+            return False
     return True

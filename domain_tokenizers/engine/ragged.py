@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .runtime import compiled_module, even_bounds, is_warm, kernel, run_parts, thread_count
+from .runtime import collection_paused, compiled_module, even_bounds, is_warm, kernel, run_parts, thread_count
 
 Array = NDArray[Any]
 # What padding needs, to judge whether threads pay.
@@ -47,10 +47,13 @@ class Ragged(NamedTuple):
         return [self.ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def tolist(self) -> list[list[int]]:
-        if self.ids.dtype == np.uint8:  # Twice as fast as NumPy's own `tolist`.
-            data = self.ids.tobytes()
-            return [list(data[start:end]) for start, end in pairwise(self.offsets.tolist())]
-        return [row.tolist() for row in self.rows()]
+        if not is_warm():
+            return [row.tolist() for row in self.rows()]
+        rows: list[Any] = [None] * (len(self.offsets) - 1)
+        with collection_paused():
+            if not compiled_module("objects").fill_lists(id(rows), *self):
+                raise MemoryError
+        return rows
 
     def take(self, rows: Array) -> "Ragged":
         return assemble(self.ids, self.offsets[rows][None], self.lengths[rows][None], [(0, COPY)])

@@ -1,5 +1,6 @@
 """When to pay for Numba, and when to use threads."""
 
+import gc
 import importlib
 import os
 import threading
@@ -52,13 +53,25 @@ def jit(function: Callable[..., Any], nogil: bool = True) -> Any:
 
 @cache
 def compiled_module(name: str) -> Any:
-    """A module of this package that imports Numba. An import statement in a function would cost a microsecond a call."""
+    """A module of this package that imports Numba. An import statement would cost a microsecond a call."""
     return importlib.import_module(f"{__package__}.{name}")
 
 
 def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:
     """`function` compiled, or as it is while the process has done little work."""
     return jit(function) if worth_compiling(work) else function
+
+
+class collection_paused:
+    """Many new lists set off full garbage collections, which find nothing and took four fifths of the time."""
+
+    def __enter__(self) -> None:
+        self._was_enabled = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._was_enabled:
+            gc.enable()
 
 
 def usable_cores() -> int:

@@ -1,0 +1,25 @@
+"""Lists of ids that `datasets` can store without converting each int by itself."""
+
+from typing import Any
+
+from ..engine import Ragged
+
+# Below this many ids a plain list is converted soon enough.
+WORTH_A_SUBCLASS = 1 << 12
+
+
+class IdRows(list):
+    """A list in every way. pyarrow finds the method, which reads what the list holds at that time."""
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        import pyarrow as pa
+
+        try:
+            ids, offsets = Ragged.from_rows(self)
+            rows = pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), pa.array(ids))
+        except (TypeError, ValueError, OverflowError):
+            return pa.array(list(self), type)
+        return rows if type is None else rows.cast(type)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
