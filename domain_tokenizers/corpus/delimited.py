@@ -28,6 +28,7 @@ class Delimited(Table):
 
     def inspect(self, head: list[str]) -> None:
         self._layout = layout = find_layout(head, self.location.suffix, self.tokenizer, self.column)
+        self.is_empty = not layout.sample[layout.column]
         names, ids = list(layout.names), id_column(layout.names, layout.column)
         if not layout.has_header:
             # Between commas, a number is more likely a label than a name.

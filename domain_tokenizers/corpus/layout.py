@@ -14,7 +14,9 @@ from .columns import AmbiguousTableError, choose_column, holds_values, is_number
 SAMPLED_ROWS, MAX_TITLE_ROWS = 100, 30
 SPACES, WHOLE_LINE = " ", ""
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-_NAME = re.compile(r"[^\W\d][\w .()/-]{0,40}")
+# A short word, or several. A damaged first record is seldom either.
+_NAME = re.compile(r"[^\W\d][\w.-]{0,15}|[^\W\d][\w.-]*[_ ][\w .()/%-]*|")
+_EXCEL_HINT = re.compile(r"sep=.\s*")
 
 csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
@@ -35,6 +37,7 @@ class Layout:
 def find_layout(head: list[str], suffix: str, tokenizer: DomainTokenizer, asked: str | None) -> Layout:
     """Takes the first delimiter under which one column holds the values."""
     is_table = suffix in TABLE_SUFFIXES
+    head = ["\n", *head[1:]] if _EXCEL_HINT.fullmatch(head[0]) else head
     delimiters = ["\t", *([SPACES] if tokenizer.name_follows and not is_table else []), ",", ";", "|"]
     # Punctuation may be part of the values themselves. Spaces and tabs are not, and ignoring them would fuse columns.
     lines = [cells[0] for _, cells in _rows(head, WHOLE_LINE)]
@@ -110,6 +113,8 @@ def _layout(
     column = choose_column(names, sample, tokenizer, asked)
     if header is None and asked is None:
         _refuse_a_title(rows[first], sample[column][0], tokenizer)
+    if header is not None and body and not sample[column][0] and any(map(_starts_with_a_unit, sample)):
+        raise AmbiguousTableError(f"line {rows[first][0] + 1} seems to hold units and no record; remove it")
     if header is None and delimiter == SPACES:
         names = names[: column + 2]
     skipped = rows[first][0] if first < len(rows) else rows[-1][0] + 1
@@ -140,7 +145,12 @@ def _first_record(rows: list[Row], width: int, is_loose: bool, tokenizer: Domain
 
 
 def _is_header(cells: list[str]) -> bool:
-    return not any(map(is_number, cells)) and 2 * sum(bool(_NAME.fullmatch(cell)) for cell in cells) >= len(cells)
+    return all(map(_NAME.fullmatch, cells))
+
+
+def _starts_with_a_unit(cells: list[str]) -> bool:
+    first, *others = cells
+    return bool(first) and not is_number(first) and any(others) and all(map(is_number, filter(None, others)))
 
 
 def _refuse_a_title(row: Row, cell: str, tokenizer: DomainTokenizer) -> None:

@@ -109,7 +109,7 @@ def open_corpus(
                     source.solutions = solutions.get(file.path)
                 sources.append(source)
         if not sources:
-            raise InputError(", ".join(file.name for file in files[:3]) or "the input", "there is nothing in it")
+            raise InputError(", ".join(file.name for file in files[:3]) or "the input", "it holds no records")
         if structure is not None:
             (structures,) = expand(structure, Path(scratch))
             sources, files = [WithStructure.of(sources, structures)], [*files, structures]
@@ -153,7 +153,7 @@ def _open(location: Location, tokenizer: DomainTokenizer, column: str | int | No
         source = kind(location, tokenizer, None if column is None else str(column))
         source.inspect(head)
         source.is_splittable &= not stream.is_compressed
-        return source
+        return None if source.is_empty else source
 
 
 def _lines(text: str) -> list[str]:

@@ -62,6 +62,7 @@ class Source:
     has_targets: bool = False
     has_descriptions: bool = False
     is_splittable: bool = False
+    is_empty: bool = False
 
     def inspect(self, head: list[str]) -> None:
         """Works out the layout from the first lines."""

@@ -1,6 +1,7 @@
 """Arrow tables -> records, and the two formats that come as typed tables."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -127,12 +128,30 @@ class JsonLines(Typed):
         super().inspect(head)
 
     def tables(self, stream: Stream) -> Iterator[Any]:
+        lines_before = 0
         for block in line_blocks(stream):
-            if (data := block.encode()).strip():
-                options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-                yield pyarrow.json.read_json(
-                    pa.BufferReader(data), options, pyarrow.json.ParseOptions(explicit_schema=self._file_schema)
-                )
+            try:
+                if (data := block.encode()).strip():
+                    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+                    parsing = pyarrow.json.ParseOptions(explicit_schema=self._file_schema)
+                    yield pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
+            except pa.ArrowInvalid as error:
+                raise self.error(_first_bad_line(block, lines_before) or str(error)) from None
+            lines_before += block.count("\n")
+
+
+def _first_bad_line(block: str, lines_before: int) -> str | None:
+    """pyarrow does not say where."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"JSON has no {constant}; write null")
+
+    for number, line in enumerate(block.split("\n"), start=lines_before + 1):
+        try:
+            json.loads(line.strip() or "{}", parse_constant=refuse)
+        except ValueError as error:
+            return f"line {number} is not valid JSON: {getattr(error, 'msg', error)}"
+    return None
 
 
 def _text(column: Any) -> Any:
