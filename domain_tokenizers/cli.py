@@ -79,7 +79,7 @@ def encode(
     ray: Annotated[str | None, typer.Option(help="The address of a Ray cluster, or 'local'.")] = None,
 ) -> None:
     """Encode files, to standard output or to shards. Run it again to resume."""
-    from .corpus import encode_corpus, encode_records
+    from .corpus import encode_corpus, write_encoded
 
     reading: dict[str, Any] = {"column": column, "structure": structure, "window": window, "stride": stride}
     sharding: dict[str, Any] = {"format": format, "shard_size": shard_size, "workers": workers, "ray": ray}
@@ -96,10 +96,9 @@ def encode(
         raise ValueError("--format, --shard-size and --ray are for shards; give their folder with -o")
     else:
         with nullcontext() if sys.stdout.isatty() else _progress() as progress:
-            for row in encode_records(
-                loaded, inputs, on_unknown=on_unknown, counts=counts, progress=progress, **reading
-            ):
-                sys.stdout.write(_to_json(row) + "\n")
+            write_encoded(
+                loaded, inputs, sys.stdout, on_unknown=on_unknown, counts=counts, progress=progress, **reading
+            )
     _report_unknowns(counts)
 
 
@@ -198,13 +197,6 @@ def _progress() -> Iterator[Callable[[int, int], None] | None]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
         yield lambda count, total: bar.update(task, advance=count, total=total)
-
-
-def _to_json(row: dict[str, Any]) -> str:
-    try:
-        return json.dumps(row, default=str, allow_nan=False)
-    except ValueError:  # JSON has no NaN or infinity.
-        return json.dumps(json.loads(json.dumps(row, default=str), parse_constant=lambda _: None))
 
 
 def _report_unknowns(counts: Mapping[str, int]) -> None:

@@ -15,7 +15,8 @@ def test_every_figure(piece_size, write, monkeypatch):
     path = write("x.fa", ">same\naaac\n>again\nAAAC\n>n\nAAAAN\n>r\nAAAAR\n>e\nAAAAE\n>long\nAAAAAAAACCRR\n")
     report = audit(shared_tokenizer("dna"), path, max_length=7)
     assert (report.records, report.tokens, report.unknown_tokens, report.records_with_unknowns) == (6, 47, 5, 4)
-    assert report.unknown_symbols[0] == {"symbol": "R", "count": 3, "first": f"{path}: record 'r', position 5"}
+    symbol, count, first, context = report.unknown_symbols[0].values()
+    assert (symbol, count, first, context[-2:]) == ("R", 3, f"{path}: record 'r', position 5", "AR")
     assert {found["symbol"] for found in report.unknown_symbols} == {"N", "R", "E"}
     assert report.round_trip_failures["records"] == 3
     assert (report.collisions["records"], report.collisions["groups"]) == (3, 1)

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -143,7 +145,7 @@ def test_dplm2_noise(task, masks):
 
 @pytest.mark.parametrize("preset", MAIN_PRESETS)
 def test_stock_collators_pipelines_and_stop_strings(preset):
-    tokenizer = maskable(preset)
+    tokenizer = copy.deepcopy(maskable(preset))  # A pipeline changes the padding side.
     texts = example_texts(tokenizer)[:2]
     rows, clean = [tokenizer(text) for text in texts], tokenizer(texts, padding=True)["input_ids"]
     assert transformers.DataCollatorWithPadding(tokenizer)(rows)["input_ids"].tolist() == clean

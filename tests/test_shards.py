@@ -21,7 +21,15 @@ from hypothesis import strategies as st
 from support import DOMTOK, run, shared_tokenizer
 
 import domain_tokenizers as dt
-from domain_tokenizers.corpus import decode_records, encode_corpus, encode_records, fasta, rows, write_decoded
+from domain_tokenizers.corpus import (
+    decode_records,
+    encode_corpus,
+    encode_records,
+    fasta,
+    rows,
+    write_decoded,
+    write_encoded,
+)
 
 FORMATS = ["parquet", "megatron", "bin"]
 
@@ -62,6 +70,10 @@ def test_shards_hold_the_tokenizers_ids_in_order(preset, format, tmp_path, monke
     flat = [token_id for row in expected for token_id in row]
     assert (manifest["counts"]["records"], manifest["counts"]["tokens"]) == (len(sequences), len(flat))
     assert len(manifest["shards"]) > 3
+    write_encoded(tokenizer, tmp_path / "x.fa", lines := io.StringIO())
+    streamed = list(encode_records(tokenizer, tmp_path / "x.fa"))
+    assert list(map(json.loads, lines.getvalue().splitlines())) == streamed
+    assert [row["input_ids"] for row in streamed] == expected
     if format == "megatron":
         assert [row for path in sorted(out.glob("*.idx")) for row in read_megatron(path)] == expected
     elif format == "bin":
@@ -92,7 +104,8 @@ def test_windows_keep_their_coordinates(preset, lengths, sizes, tmp_path_factory
     assert [record["value"] for record in decode_records(tokenizer, folder / "x.jsonl")] == sequences
 
 
-def test_tables_with_different_columns_load_as_one_dataset(write, tmp_path):
+def test_tables_with_different_columns_load_as_one_dataset(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
     write("in/a.csv", "smiles,y,tag\nCCO,1,7\n")
     write("in/b.csv", "y,smiles,tag,z\n0.5,N,x,2\n")
     encode_corpus(shared_tokenizer("smiles"), tmp_path / "in", tmp_path / "out", shard_size=1)

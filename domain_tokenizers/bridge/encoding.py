@@ -120,6 +120,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
                 build = partial(stock_encodings, engine.serialized, inputs, add_special_tokens, truncation, padding)
                 return LazyBatchEncoding.of(fields, len(inputs), build)
 
+        text = text if is_single else list(text)
         strategies = (add_special_tokens, padding_strategy, truncation_strategy, max_length)
         return self._encode_by_backend(text, text_pair, strategies, options)
 

@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 from typing import Any, ClassVar
 
-from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from ..engine.runtime import LOCK
@@ -34,6 +33,8 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
     vocab_files_names = {"tokenizer_file": TOKENIZER_FILE, "vocab_file": VOCAB_FILE}
     roles: ClassVar[dict[str, str]] = {}
     options: ClassVar[dict[str, Any]] = {}
+    # A class method from a vocabulary to a `Tokenizer`, where checkpoints have a vocab.txt and no tokenizer.json.
+    backend_from_vocab: Any = None
 
     def __init__(self, vocab_file: str | None = None, tokenizer_file: str | None = None, **kwargs: Any) -> None:
         version = kwargs.get(STAMP, {}).get("format", FORMAT_VERSION)
@@ -42,7 +43,7 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         backend = kwargs.pop("tokenizer_object", None)
         if backend is None and tokenizer_file:
             backend = read_backend(tokenizer_file)
-        elif backend is None and vocab_file:
+        elif backend is None and vocab_file and self.backend_from_vocab:
             backend = self.backend_from_vocab(read_vocab(vocab_file))
         elif backend is None:
             raise FileNotFoundError(f"{kwargs.get('name_or_path') or type(self).__name__}: found no {TOKENIZER_FILE}")
@@ -54,11 +55,6 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         super().__init__(tokenizer_object=backend, **(self.options | roles | kwargs))
         for name in self.options:
             setattr(self, name, self.init_kwargs[name])
-
-    @classmethod
-    def backend_from_vocab(cls, vocab: dict[str, int]) -> Tokenizer:
-        """For domains whose checkpoints have a `vocab.txt` and no `tokenizer.json`."""
-        raise FileNotFoundError(f"{cls.__name__} needs a {TOKENIZER_FILE}; a {VOCAB_FILE} is not enough")
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
@@ -98,7 +94,7 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         return files
 
     def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str, ...]:
-        if type(self).backend_from_vocab.__func__ is SavedAsStockParts.backend_from_vocab.__func__:  # type: ignore[attr-defined]
+        if self.backend_from_vocab is None:
             return ()
         vocab = self._tokenizer.get_vocab(with_added_tokens=False)
         path = Path(save_directory, f"{filename_prefix}-{VOCAB_FILE}" if filename_prefix else VOCAB_FILE)

@@ -5,7 +5,7 @@ from .decode import decode_records, write_decoded
 from .extend import Extension, extend
 from .job import encode_corpus
 from .readers import read_records
-from .rows import encode_records
+from .stream import encode_records, write_encoded
 
 __all__ = [
     "Audit",
@@ -17,4 +17,5 @@ __all__ = [
     "extend",
     "read_records",
     "write_decoded",
+    "write_encoded",
 ]

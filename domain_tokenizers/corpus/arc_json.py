@@ -65,6 +65,8 @@ class ArcJson(Source):
 
     def _tasks(self, documents: list[Any], name: str) -> list[tuple[str, dict[str, Any]]]:
         items = documents[0] if len(documents) == 1 and _depth(documents[0]) not in (0, 2) else documents
+        if not any(documents):
+            raise self.error("it holds no records")
         if all(map(_is_task, items)):
             return [(name if len(items) == 1 else f"{name}-{index}", task) for index, task in enumerate(items)]
         if len(items) == 1 and isinstance(items[0], dict) and "input" not in items[0]:

@@ -26,7 +26,7 @@ class Audit:
     tokens: int
     unknown_tokens: int
     records_with_unknowns: int
-    # {"symbol", "count", "first": a place}, most frequent first. Special tokens written in a record are among them.
+    # {"symbol", "count", "first": a place, "context"}, most frequent first, with special tokens written in records.
     unknown_symbols: list[dict[str, Any]]
     # {"records", "examples": [{"place", "text", "decoded"}]}. Changes of case or spacing that the domain ignores pass.
     round_trip_failures: dict[str, Any]

@@ -7,8 +7,8 @@ from functools import lru_cache
 from ..adapters.base import DomainTokenizer
 from ..errors import clip
 
-# A column holds values if this share of its sampled cells looks like one.
-ENOUGH = 0.6
+# A column holds values if this share of its sampled cells looks like one. Failing that, the best one does.
+ENOUGH, FEWEST = 0.6, 0.3
 _ID_NAMES = [re.compile(pattern, re.IGNORECASE) for pattern in (r"id", r".*[_ ]id", r"name|title|accession")]
 
 
@@ -27,9 +27,13 @@ def is_value(cell: str, tokenizer: DomainTokenizer) -> bool:
     return bool(words) and tokenizer.looks_like_value(words[0] if tokenizer.name_follows else " ".join(words))
 
 
-def holds_values(cells: Sequence[str], tokenizer: DomainTokenizer) -> bool:
+def share_of_values(cells: Sequence[str], tokenizer: DomainTokenizer) -> float:
     filled = [cell for cell in cells if cell.strip()]
-    return bool(filled) and sum(is_value(cell, tokenizer) for cell in filled) >= ENOUGH * len(filled)
+    return sum(is_value(cell, tokenizer) for cell in filled) / max(len(filled), 1)
+
+
+def holds_values(cells: Sequence[str], tokenizer: DomainTokenizer) -> bool:
+    return share_of_values(cells, tokenizer) >= ENOUGH
 
 
 def named_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
@@ -37,7 +41,13 @@ def named_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return [index for name in wanted for index, other in enumerate(names) if plain(other) == plain(name) != ""]
 
 
-def choose_column(names: list[str], cells: list[list[str]], tokenizer: DomainTokenizer, asked: str | None) -> int:
+def choose_column(
+    names: list[str],
+    cells: list[list[str]],
+    tokenizer: DomainTokenizer,
+    asked: str | None,
+    first_by_default: bool = False,
+) -> int:
     """`cells` has a sample of each column. `asked` is a name, or a number from 1."""
     listing = f"Its columns are {', '.join(map(clip, names[:12]))}{', ...' * (len(names) > 12)}"
     if asked is not None:
@@ -56,9 +66,13 @@ def choose_column(names: list[str], cells: list[list[str]], tokenizer: DomainTok
     else:
         # A known name over foreign symbols is most likely the right column of the wrong file.
         is_text = [index for index in named if not all(map(is_number, cells[index][:9])) or not cells[index]]
-        candidates = is_text[:1] or [index for index, sample in enumerate(cells) if holds_values(sample, tokenizer)]
-    if len(candidates) == 1 or len(names) == 1:
-        return candidates[0] if candidates else 0
+        shares = [] if is_text else [share_of_values(sample, tokenizer) for sample in cells]
+        bar = min(max(shares, default=0), ENOUGH)
+        candidates = is_text[:1] or [index for index, share in enumerate(shares) if share >= bar >= FEWEST]
+    if len(candidates) == 1:
+        return candidates[0]
+    if not candidates and (first_by_default or len(names) == 1):
+        return 0
     found = " and ".join(f"{clip(names[index])} (number {index + 1})" for index in candidates)
     cause = f"the columns {found} could each hold" if candidates else "no column seems to hold"
     raise AmbiguousTableError(

@@ -18,6 +18,7 @@ from .storage import Stream
 PIECE_SIZE = 1 << 20
 BLOCK_SIZE = 1 << 20
 MAX_HEADER_SIZE = 1 << 24
+SAMPLED_SYMBOLS = 200
 DESCRIPTION = pa.schema({"description": pa.large_string()})
 COMMENT_MARKS = (";", "#", "!")
 
@@ -31,12 +32,19 @@ class Fasta(Source):
 
     def inspect(self, head: list[str]) -> None:
         self.schema, self.has_descriptions, self.is_splittable = DESCRIPTION, True, True
-        for number, line in enumerate(map(str.strip, head), start=1):
-            if line.startswith(">"):
-                return
-            if line and not line.startswith(COMMENT_MARKS) and self.tokenizer.looks_like_value(line):
-                raise self.error(f"line {number} holds a sequence, but no '>' header comes before it")
-        raise self.error("this is no FASTA file: no line at its start begins with '>'")
+        lines = [line.strip()[:SAMPLED_SYMBOLS] for line in head]
+        first = next((index for index, line in enumerate(lines) if line.startswith(">")), None)
+        if first is None:
+            raise self.error("this is no FASTA file: no line at its start begins with '>'")
+        data = [
+            (index, line) for index, line in enumerate(lines) if line and not line.startswith((">", *COMMENT_MARKS))
+        ]
+        for index, line in data[: first + 1]:
+            is_value = self.tokenizer.looks_like_value(line)
+            if index < first and is_value:
+                raise self.error(f"line {index + 1} holds a sequence, but no '>' header comes before it")
+            if index > first and not is_value and self.tokenizer.file_format != "fasta":
+                raise self.error(f"this is a FASTA file, and does not seem to hold {self.tokenizer.domain}")
 
     def read(self, stream: Stream) -> Iterator[Records]:
         return self._converted(read_fasta(stream, self.location.name))

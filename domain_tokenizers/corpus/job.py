@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections import Counter
 from typing import Any
 
@@ -68,8 +69,11 @@ def encode_corpus(
             output.publish_json(MANIFEST, command | {"complete": False})
             try:
                 manifest = command | _make_shards(maker, corpus, workers or usable_cores(), ray, progress)
-            except Exception:
+            except Exception as error:
                 output.release_if_empty()
+                if isinstance(error, OSError) and error.errno:
+                    advice = f"{os.strerror(error.errno)}; once that is mended, the same command resumes"
+                    raise OSError(error.errno, advice, output.folder.name) from error
                 raise
             output.publish_json(MANIFEST, manifest)
         (output.folder / WORK).delete()

@@ -11,7 +11,7 @@ from ..adapters.base import DomainTokenizer
 from ..errors import clip
 from .columns import AmbiguousTableError, choose_column, holds_values, is_number, is_value, named_columns
 
-SAMPLED_ROWS, MAX_TITLE_ROWS = 100, 30
+SAMPLED_ROWS, MAX_TITLE_ROWS, MAX_TITLE_LENGTH = 100, 30, 200
 SPACES, WHOLE_LINE = " ", ""
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 # A short word, or several. A damaged first record is seldom either.
@@ -43,6 +43,7 @@ def find_layout(head: list[str], suffix: str, tokenizer: DomainTokenizer, asked:
     lines = [cells[0] for _, cells in _rows(head, WHOLE_LINE)]
     are_values = not (asked or is_table) and holds_values(lines, tokenizer)
     complaints: list[tuple[bool, int, str]] = []
+    doubtful = None
     for delimiter in delimiters:
         rows = _rows(head, delimiter)
         width = _width(rows, delimiter)
@@ -50,12 +51,16 @@ def find_layout(head: list[str], suffix: str, tokenizer: DomainTokenizer, asked:
             continue
         try:
             layout = _layout(rows, delimiter, width, is_table, tokenizer, asked)
-            if delimiter != SPACES or asked or holds_values(layout.sample[layout.column], tokenizer):
-                return layout
         except AmbiguousTableError as error:
             complaints.append((delimiter == SPACES, -width, str(error)))
+            continue
+        if delimiter != SPACES or asked or holds_values(layout.sample[layout.column], tokenizer):
+            return layout
+        doubtful = layout
     if complaints:
         raise AmbiguousTableError(min(complaints)[-1])
+    if doubtful:
+        return doubtful
     delimiter = "," if is_table else WHOLE_LINE
     return _layout(_rows(head, delimiter), delimiter, 1, is_table, tokenizer, asked)
 
@@ -110,7 +115,8 @@ def _layout(
     sample = [[cells[index] for cells in body] for index in range(width)]
     given = [""] * width if header is None else rows[header][1]
     names = [name or f"column_{index + 1}" for index, name in enumerate(given)]
-    column = choose_column(names, sample, tokenizer, asked)
+    is_smi = tokenizer.name_follows and delimiter.isspace() and not is_table
+    column = choose_column(names, sample, tokenizer, asked, first_by_default=is_smi)
     if header is None and asked is None:
         _refuse_a_title(rows[first], sample[column][0], tokenizer)
     if header is not None and body and not sample[column][0] and any(map(_starts_with_a_unit, sample)):
@@ -155,7 +161,8 @@ def _starts_with_a_unit(cells: list[str]) -> bool:
 
 def _refuse_a_title(row: Row, cell: str, tokenizer: DomainTokenizer) -> None:
     """A title that is spelled from the domain's own letters would pass as a record."""
-    if cell and not is_value(cell, tokenizer) and not any(True for _ in tokenizer.engine.backend.unknowns(cell)):
+    could_be_title = len(cell) < MAX_TITLE_LENGTH and any(map(str.isalpha, cell)) and not is_value(cell, tokenizer)
+    if could_be_title and not list(tokenizer.engine.backend.unknowns(cell)):
         raise AmbiguousTableError(
             f"line {row[0] + 1} has {clip(cell)}, which does not look like {tokenizer.domain}. If it is a header, pass "
             "--column with its name; if a title, start it with #; if a record, pass --column NUMBER"

@@ -12,7 +12,7 @@ from ..errors import describe_place
 from .marking import MarkingEncoder
 from .records import Records
 
-SYMBOL_KINDS, EXAMPLES, REMEMBERED_LOSSES, SHOWN_CHARACTERS = 2000, 5, 20_000, 120
+SYMBOL_KINDS, EXAMPLES, REMEMBERED_LOSSES, SHOWN_CHARACTERS, CONTEXT = 2000, 5, 20_000, 120, 4
 OTHER_SYMBOLS = "(others)"
 
 
@@ -36,16 +36,22 @@ class SymbolTally:
         for mark in np.flatnonzero(self._counts[marking.first_mark :]) + marking.first_mark:
             if mark not in self._first:
                 row = int(ids.offsets.searchsorted((ids.ids == mark).argmax(), "right")) - 1
-                found = marking.locate(records.texts[row].as_py(), mark)
-                place = describe_place(
-                    records.path, records.ids[row].as_py(), found and records.start + found.position + 1
-                )
-                symbol = found.text if found and not marking.is_catch_all(mark) else OTHER_SYMBOLS
-                self._first[mark] = {"symbol": symbol, "first": place}
+                self._first[mark] = self._describe(records, row, mark)
         # Without an unknown token there is no id to give. One past the vocabulary decodes as U+FFFD.
         return ids._replace(
             ids=marking.unmarked(ids.ids) if marking.can_keep else np.minimum(ids.ids, marking.first_mark)
         )
+
+    def _describe(self, records: Records, row: int, mark: int) -> dict[str, str]:
+        text, name = records.texts[row].as_py(), records.ids[row].as_py()
+        found = None if self._marking.is_catch_all(mark) else self._marking.locate(text, mark)
+        if found is None:
+            return {"symbol": OTHER_SYMBOLS, "first": describe_place(records.path, name), "context": ""}
+        # Half an element, such as the "a" of [Na+], means little without its neighbours.
+        at = text.find(found.text, found.position)
+        context = text[max(at - CONTEXT, 0) : at + len(found.text) + CONTEXT][:SHOWN_CHARACTERS]
+        place = describe_place(records.path, name, records.start + found.position + 1)
+        return {"symbol": found.text[:SHOWN_CHARACTERS], "first": place, "context": context}
 
     def summary(self) -> dict[str, Any]:
         found = [{"symbol": it["symbol"], "count": int(self._counts[mark])} | it for mark, it in self._first.items()]

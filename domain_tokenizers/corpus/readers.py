@@ -31,7 +31,7 @@ Progress = Callable[[int, int], None]
 HEAD_SIZE = 1 << 18
 # Each format, its suffixes, and how its content starts. Content decides first, because suffixes are often wrong.
 FORMATS: list[tuple[type[Source], tuple[str, ...], re.Pattern[str]]] = [
-    (Fastq, (".fastq", ".fq"), re.compile(r"\s*@.*\n(?:[^@>\n]*\n)*?\+")),
+    (Fastq, (".fastq", ".fq"), re.compile(r"\s*@")),
     (JsonLines, (".json", ".jsonl", ".ndjson"), re.compile(r'\s*(?:\{\s*"|\[\s*[\[{])')),
     (Fasta, (".fasta", ".fa", ".fna", ".faa", ".ffn", ".fas"), re.compile(r"(?:[^>\n]*\n){0,30}[ \t]*>(?!>)")),
 ]

@@ -26,7 +26,7 @@ h2 {{ font-size: 1.1rem; margin: 2rem 0 .5rem; }}
 table {{ border-collapse: collapse; }}
 th, td {{ padding: .15rem 1.2rem .15rem 0; text-align: left; vertical-align: top; }}
 th {{ border-bottom: 1px solid #8886; }}
-td {{ font: 13px/1.6 ui-monospace, monospace; overflow-wrap: break-word; max-width: 28rem; }}
+td {{ font: 13px/1.6 ui-monospace, monospace; overflow-wrap: break-word; max-width: 36rem; }}
 rect {{ fill: #3a7bd5; }}
 .verdict {{ padding: .6rem 1rem; border-left: 4px solid {colour}; background: {colour}22; }}
 </style>
@@ -105,7 +105,7 @@ def _sections(audit: Audit) -> list[Section]:
         ("unknown tokens", f"{audit.unknown_tokens:,} in {audit.records_with_unknowns:,} records"),
         ("records that do not round-trip", f"{audit.round_trip_failures['records']:,}"),
         ("distinct records with the same ids", f"{collisions['records']:,} in {collisions['groups']:,} groups"),
-        ("length in tokens", "  ".join(f"{name} {value:,}" for name, value in audit.lengths.items())),
+        ("length in tokens", ", ".join(f"{name} {value:,}" for name, value in audit.lengths.items())),
     ]
     if cut := audit.truncation:
         totals.append(
@@ -116,8 +116,8 @@ def _sections(audit: Audit) -> list[Section]:
         Section("Totals", ("", ""), list(totals)),
         Section(
             f"Unknown symbols ({len(symbols)} of {len(audit.unknown_symbols)} kinds)",
-            ("symbol", "count", "first place"),
-            [(repr(found["symbol"]), f"{found['count']:,}", found["first"]) for found in symbols],
+            ("symbol", "count", "as in", "first place"),
+            [(repr(found["symbol"]), f"{found['count']:,}", found["context"], found["first"]) for found in symbols],
             [found["count"] for found in symbols],
         ),
         Section(
@@ -138,6 +138,7 @@ def _sections(audit: Audit) -> list[Section]:
             [(unused_listing,)] * bool(unused),
         ),
     ]
+    only_file = f"{audit.inputs[0]}: " if len(audit.inputs) == 1 else ""
     for section in sections:
-        section.rows = [tuple(map(printable, row)) for row in section.rows]
+        section.rows = [tuple(printable(cell.removeprefix(only_file)) for cell in row) for row in section.rows]
     return [section for section in sections if section.rows]

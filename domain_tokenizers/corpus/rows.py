@@ -1,6 +1,5 @@
 """Ids -> the rows that are written: whole records, or windows of them."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,7 @@ import pyarrow as pa
 from ..adapters.base import DomainTokenizer
 from ..engine import Array, Ragged
 from ..engine.ragged import COPY, assemble, offsets_of
-from .encoder import Encoded, RecordEncoder
-from .readers import Inputs, PathLike, Progress, open_corpus
+from .encoder import Encoded
 
 # Without windows, a longer record continues in further rows.
 MAX_ROW_TOKENS = 1 << 20
@@ -119,37 +117,6 @@ def symbol_widths(tokenizer: DomainTokenizer) -> Array | None:
     """How far each id advances `start`, which counts symbols such as bases. None where it counts tokens."""
     widths = np.maximum(tokenizer.engine.decoder.widths, 1)
     return None if tokenizer.writes_own_specials or widths.max() == 1 else widths
-
-
-def encode_records(
-    tokenizer: DomainTokenizer,
-    inputs: Inputs,
-    *,
-    column: str | int | None = None,
-    structure: PathLike | None = None,
-    window: int | None = None,
-    stride: int | None = None,
-    on_unknown: str = "error",
-    counts: Counter[str] | None = None,
-    progress: Progress | None = None,
-) -> Iterator[dict[str, Any]]:
-    """Each row as a dict of `id`, `input_ids`, a pair's `labels` and a table's other columns.
-
-    Windows, and the further rows of a record of over a million tokens, have their `start`. `counts` is filled in.
-    """
-    windows, encoder = Windows(window, stride), RecordEncoder(tokenizer, on_unknown)
-    with open_corpus(tokenizer, inputs, column, structure) as corpus:
-        # A FASTA header's description is no label.
-        is_label = not any(part.source.has_descriptions for part in corpus.parts)
-        schema = pa.schema([field for field in corpus.schema if is_label or field.name != "description"])
-        cutter = RowCutter(tokenizer, windows, schema, corpus.has_targets)
-        for rows in cutter.cut(encoder.encode(corpus.read(progress), Counter() if counts is None else counts)):
-            targets = rows.targets and rows.targets.tolist()
-            for index, (row, ids) in enumerate(zip(rows.table.to_pylist(), rows.ids.tolist(), strict=True)):
-                if not (window or row["start"]):
-                    del row["start"]
-                labels = {"labels": targets[index] or None} if targets else {}
-                yield {"id": row["id"], "input_ids": ids} | labels | row
 
 
 def _column(records: Any, field: Any) -> Any:
