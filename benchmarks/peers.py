@@ -1,0 +1,74 @@
+"""Runs in the peers' own environment. Arguments: a JSON file of texts, and a tokenizer.json. Prints seconds by peer."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import rustmolbpe
+import seqpro
+import tokenizers
+import tokie
+
+domain, texts = json.loads(Path(sys.argv[1]).read_text())
+reference = sys.argv[2]
+spec = json.loads(Path(reference).read_text())
+vocab = spec["model"]["vocab"]
+
+
+def as_bpe() -> str:
+    """The same vocabulary as a BPE that needs no regex, with merges only for its two-character tokens."""
+    cased = vocab | ({token.upper(): len(vocab) + i for i, token in enumerate("acgt")} if domain == "dna" else {})
+    cased |= {letter: len(cased) + i for i, letter in enumerate("lr" if domain == "smiles" else "")}
+    merges = [list(token) for token in cased if len(token) == 2]
+    unknown = spec["model"]["unk_token"] if spec["model"]["unk_token"] in vocab else None
+    model = {"type": "BPE", "vocab": cased, "merges": merges, "unk_token": unknown}
+    path = Path(tempfile.mkdtemp(), "tokenizer.json")
+    path.write_text(json.dumps(spec | {"model": model, "normalizer": None, "pre_tokenizer": None, "padding": None}))
+    return str(path)
+
+
+def by_tokenizers(path):
+    compiled = tokenizers.Tokenizer.from_file(path).compile()
+    return lambda: compiled.encode_batch(texts, padding=None)
+
+
+def by_tokie(path):
+    tokenizer = tokie.Tokenizer.from_json(path)
+    return lambda: tokenizer.encode_batch_flat(texts)
+
+
+def by_seqpro(is_joined):
+    table = {letter: vocab[letter.lower()] for letter in "ACGTacgt"}
+    joined = np.frombuffer("".join(texts).encode(), "S1")
+    return lambda: seqpro.tokenize(joined if is_joined else np.frombuffer("".join(texts).encode(), "S1"), table, 1)
+
+
+def by_rustmolbpe(kind):
+    tokenizer = kind()
+    tokenizer.train_from_iterator(iter(texts[:20_000]), vocab_size=1000, min_frequency=1)
+    return lambda: tokenizer.batch_encode(texts, add_special_tokens=True)
+
+
+PEERS = {
+    "tokenizers 1.0": lambda: by_tokenizers(reference),
+    "tokenizers 1.0, as BPE": lambda: by_tokenizers(as_bpe()),
+    "tokie, as BPE": lambda: by_tokie(as_bpe()),
+}
+if domain == "dna":
+    PEERS |= {"seqpro": lambda: by_seqpro(False), "seqpro, already joined": lambda: by_seqpro(True)}
+if domain == "smiles":
+    PEERS |= {"rustmolbpe": lambda: by_rustmolbpe(rustmolbpe.CharTokenizer)}
+
+results = {}
+for name, prepare in PEERS.items():
+    call, elapsed = prepare(), []
+    call()
+    while len(elapsed) < 3 or sum(elapsed) < 1:
+        start = time.perf_counter()
+        call()
+        elapsed.append(time.perf_counter() - start)
+    results[name] = sorted(elapsed)[len(elapsed) // 2]
+print(json.dumps(results))

@@ -1,0 +1,26 @@
+"""Times every interface, and prints the tables of docs/benchmarks.md."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import common
+from calls import interfaces, long_map, padded_batches, scaling
+from corpus import memory, shards
+from ragged import ragged
+from startup import startup
+from training import collators, constraint, grids
+
+ALL = [padded_batches, interfaces, long_map, ragged, scaling, startup, collators, grids, constraint, shards, memory]
+SECTIONS = {section.__name__: section for section in ALL}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("inputs", type=Path, help="a folder with data/ and reference/, as docs/benchmarks.md describes")
+parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+arguments = parser.parse_args()
+common.inputs = arguments.inputs.resolve()
+try:
+    for name in arguments.only:
+        SECTIONS[name]()
+finally:
+    shutil.rmtree(common.SCRATCH)
