@@ -1,5 +1,6 @@
 """Collators, grids and constrained generation."""
 
+import gc
 import time
 
 import torch
@@ -54,6 +55,7 @@ def constraint():
             spent.append(time.perf_counter() - start)
             return scores
 
+        gc.collect()  # Of what building the model left behind.
         start = time.perf_counter()
         prompt = tokenizer.prompt([""] * ROWS, return_tensors="pt")
         model.generate(**prompt, do_sample=True, max_new_tokens=STEPS, logits_processor=[timed])

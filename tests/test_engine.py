@@ -304,6 +304,19 @@ def test_bad_input_is_named(call, error, message, use_kernels):
         call(shared_tokenizer("dna"))
 
 
+def test_a_repeated_call_follows_the_settings():
+    tokenizer = dt.load("dna")
+    for name, value in [
+        ("padding_side", "left"),
+        ("pad_token", "[EOS]"),
+        ("model_max_length", 4),
+        ("truncation_side", "left"),
+    ]:
+        before = tokenizer(["ACGT", "A"], padding=True, truncation=True)
+        setattr(tokenizer, name, value)
+        assert tokenizer(["ACGT", "A"], padding=True, truncation=True) != before
+
+
 def test_large_lists_reach_arrow_as_they_are_then():
     rows = shared_tokenizer("dna")(["ACGT" * 100] * 50)["input_ids"]
     rows[0][1:] = [-100]

@@ -1,25 +1,30 @@
 """`tok(...)` and `encode_ragged`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
-import numpy as np
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
 from ..engine import Engine, Policy, Ragged
-from ..engine.backend import check_length, configure, stock_encodings
-from ..engine.batch import Padding, Truncation, encode_fields, list_fields, pad_fields
+from ..engine.backend import check_length, configure
+from ..engine.batch import Padding, Truncation
 from ..engine.runtime import LOCK
 from ..engine.texts import Texts
-from .lazy import LazyBatchEncoding
-from .lists import WORTH_A_SUBCLASS, IdRows
-from .tensors import as_tensors
+from .call import Call, Columns
 
-# Up to here, walking one text in Python beats setting up the kernel's arrays.
-SHORT_TEXT = 256
+BACKEND_OPTIONS = (
+    *("is_split_into_words", "return_offsets_mapping", "return_overflowing_tokens", "stride"),
+    *("split_special_tokens", "sanitize_control_tokens"),
+)
+USUAL_OPTIONS = frozenset(
+    {
+        *("add_special_tokens", "padding", "truncation", "max_length", "pad_to_multiple_of", "padding_side"),
+        *("return_tensors", "return_attention_mask", "return_token_type_ids", "return_special_tokens_mask"),
+    }
+)
+REMEMBERED_CALLS = 256
 FIELD_ORDER = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask")
 
 
@@ -67,17 +72,37 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         return self.engine.encode(texts, add_special_tokens)
 
     def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> BatchEncoding:
-        # For one short text, the stock method's handling of its twenty options would be most of the time.
-        if type(text) is str and not (args or kwargs or self.split_special_tokens):
+        # For a small batch, the stock handling of twenty options takes longer than the encoding. So it is remembered.
+        is_single = type(text) is str
+        is_usual = (is_single or (type(text) is list and text and type(text[0]) is str)) and not args
+        if is_usual and USUAL_OPTIONS.issuperset(kwargs) and not self.split_special_tokens:
             engine = self.engine
-            if fields := _short_fields(engine, text, True, self.model_input_names, self.model_max_length):
-                return LazyBatchEncoding.of(
-                    fields, 1, partial(stock_encodings, engine.serialized, [[text]], True, None, None)
-                )
+            call = engine.machine and self._remembered_call(engine, kwargs)
+            batch = call.run(self, engine, ((text,) if is_single else tuple(text),), is_single) if call else None
+            if batch is not None:
+                return batch
         return super().__call__(text, *args, **kwargs)
 
     __call__.__wrapped__ = PreTrainedTokenizerFast.__call__  # type: ignore[attr-defined]
     __call__.__doc__ = PreTrainedTokenizerFast.__call__.__doc__
+
+    def _remembered_call(self, engine: Engine, options: dict[str, Any]) -> Call:
+        sides, pad_token = (self.padding_side, self.truncation_side), str(self._special_tokens_map["pad_token"])
+        key = (
+            *options.items(),
+            sides,
+            pad_token,
+            self._pad_token_type_id,
+            self.model_max_length,
+            *self.model_input_names,
+        )
+        call = engine.calls.get(key)
+        if call is None:
+            padding, truncation, max_length, _ = self._get_padding_truncation_strategies(**options)
+            call = self._resolve(options.get("add_special_tokens", True), padding, truncation, max_length, options)
+            if len(engine.calls) < REMEMBERED_CALLS:
+                engine.calls[key] = call
+        return call
 
     def _encode_plus(
         self,
@@ -96,33 +121,37 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         elif self.pairs_like_python_backend and text_pair == "":
             text_pair = " "
 
-        engine, get = self.engine, options.get
-        split_special_tokens = get("split_special_tokens")
-        needs_backend = (
-            engine.machine is None
-            or (self.split_special_tokens if split_special_tokens is None else split_special_tokens)
-            or get("is_split_into_words")
-            or get("return_offsets_mapping")
-            or get("return_overflowing_tokens")
-            or get("stride")
-            or get("sanitize_control_tokens")
-        )
-        if not is_single and not text and not text_pair:
-            return self._empty_batch(options)
-        if not needs_backend and (inputs := _inputs(text, text_pair)):
-            truncation = None
-            if truncation_strategy is not TruncationStrategy.DO_NOT_TRUNCATE:
-                truncation = Truncation(max_length, truncation_strategy.value, self.truncation_side)
-            padding = self._padding(padding_strategy, max_length, get("pad_to_multiple_of"), get("padding_side"))
-            add_special_tokens = bool(add_special_tokens)
-            fields = self._fields(engine, inputs, is_single, add_special_tokens, truncation, padding, options)
-            if fields is not None:
-                build = partial(stock_encodings, engine.serialized, inputs, add_special_tokens, truncation, padding)
-                return LazyBatchEncoding.of(fields, len(inputs), build)
-
-        text = text if is_single else list(text)
         strategies = (add_special_tokens, padding_strategy, truncation_strategy, max_length)
-        return self._encode_by_backend(text, text_pair, strategies, options)
+        engine, call = self.engine, self._resolve(*strategies, options)
+        if not is_single and not text and not text_pair:
+            return call.on_nothing(with_offsets=bool(options.get("return_offsets_mapping")))
+        splits_specials = self.split_special_tokens and options.get("split_special_tokens") is None
+        needs_backend = engine.machine is None or splits_specials or any(map(options.get, BACKEND_OPTIONS))
+        columns = None if needs_backend else _columns(text, text_pair)
+        batch = call.run(self, engine, columns, is_single) if columns else None
+        return self._encode_by_backend(text, text_pair, strategies, options) if batch is None else batch
+
+    def _resolve(
+        self,
+        add_special_tokens: Any,
+        padding: PaddingStrategy,
+        truncation: TruncationStrategy,
+        max_length: Any,
+        options: dict[str, Any],
+    ) -> Call:
+        is_cut = truncation is not TruncationStrategy.DO_NOT_TRUNCATE
+        asked = {name: options.get(f"return_{name}") for name in FIELD_ORDER} | {"input_ids": True}
+        return Call(
+            bool(add_special_tokens),
+            Truncation(max_length, truncation.value, self.truncation_side) if is_cut else None,
+            self._padding(padding, max_length, options.get("pad_to_multiple_of"), options.get("padding_side")),
+            tuple(
+                name for name, wanted in asked.items() if wanted or (wanted is None and name in self.model_input_names)
+            ),
+            options.get("return_tensors"),
+            bool(options.get("return_length")),
+            options.get("verbose", True),
+        )
 
     def _padding(self, strategy: PaddingStrategy, max_length: Any, multiple: Any, side: str | None) -> Padding | None:
         if strategy is PaddingStrategy.DO_NOT_PAD:
@@ -132,65 +161,6 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             raise ValueError(f"padding_side must be 'left' or 'right', not {side!r}")
         length = max_length if strategy is PaddingStrategy.MAX_LENGTH else None
         return Padding(length, multiple, side, self.convert_tokens_to_ids(token), self.pad_token_type_id, token)
-
-    def _field_names(self, options: dict[str, Any]) -> list[str]:
-        names = ["input_ids"]
-        for name in FIELD_ORDER[1:]:
-            wanted = options.get("return_" + name)
-            if wanted or (wanted is None and name in self.model_input_names):
-                names.append(name)
-        return names
-
-    def _empty_batch(self, options: dict[str, Any]) -> BatchEncoding:
-        fields: dict[str, Any] = {name: np.empty((0, 0), np.int64) for name in self._field_names(options)}
-        fields |= {"offset_mapping": np.empty((0, 0, 2), np.int64)} if options.get("return_offsets_mapping") else {}
-        fields |= {"length": np.empty(0, np.int64)} if options.get("return_length") else {}
-        return BatchEncoding(as_tensors(fields, options.get("return_tensors")), [])
-
-    def _fields(
-        self,
-        engine: Engine,
-        inputs: tuple[tuple[str, ...], ...],
-        is_single: bool,
-        add_special_tokens: bool,
-        truncation: Truncation | None,
-        padding: Padding | None,
-        options: dict[str, Any],
-    ) -> dict[str, Any] | None:
-        """None if the backend has to answer after all."""
-        names, return_tensors = self._field_names(options), options.get("return_tensors")
-        is_plain = not (padding or return_tensors or options.get("return_length") or len(inputs) == 2)
-        limit = truncation.max_length if truncation else self.model_max_length
-        if is_single and is_plain and (short := _short_fields(engine, inputs[0][0], add_special_tokens, names, limit)):
-            return short
-
-        with_mask = "attention_mask" in names
-        texts = Texts(inputs[0] if len(inputs) == 1 else inputs[0] + inputs[1], allow_bytes=False, columns=len(inputs))
-        wanted = [name for name in names if name != "attention_mask"]
-        rows = encode_fields(engine, texts, add_special_tokens, truncation, wanted, self.pairs_like_python_backend)
-        if rows is None:
-            return None
-        lengths = rows["input_ids"].lengths
-        longest = int(lengths.max())
-        width = padding.width(longest) if padding else longest
-        if longest > width:
-            return None
-        self._eventual_warn_about_too_long_sequence(range(width), truncation, options.get("verbose", True))
-
-        fields: dict[str, Any]
-        if padding or (return_tensors and lengths.min() == longest):
-            fields = pad_fields(rows, width, padding, with_mask)
-        else:
-            fields = list_fields(rows, with_mask, as_arrays=return_tensors == "np")
-        fields = {name: fields[name] for name in names}
-        if options.get("return_length"):
-            fields["length"] = np.full_like(lengths, width) if padding else lengths
-        fields = as_tensors(fields, return_tensors)
-        if is_single and return_tensors is None:
-            return {name: value if name == "length" else value[0] for name, value in fields.items()}
-        if return_tensors is None and width * len(lengths) >= WORTH_A_SUBCLASS:
-            return fields | {name: IdRows(fields[name]) for name in names}
-        return fields
 
     def _encode_by_backend(
         self, text: Any, text_pair: Any, strategies: tuple, options: dict[str, Any]
@@ -205,28 +175,21 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             backend = self._tokenizer
             settings = backend.truncation, backend.padding
             try:
-                return super()._encode_plus(text, text_pair, *strategies, **options)
+                return super()._encode_plus(
+                    text if isinstance(text, str) else list(text), text_pair, *strategies, **options
+                )
             finally:
                 configure(backend, *settings)
                 backend.encode_special_tokens = self.split_special_tokens
 
 
-def _short_fields(engine: Engine, text: str, add_special_tokens: bool, names: list[str], limit: int) -> dict | None:
-    """The default fields of one short text, without NumPy or Numba. None if the call needs more."""
-    is_short = len(text) <= SHORT_TEXT and names == ["input_ids", "attention_mask"]
-    ids = engine.encode_short(text, add_special_tokens) if is_short else None
-    return None if ids is None or len(ids) > limit else {"input_ids": ids, "attention_mask": [1] * len(ids)}
-
-
 def _batch(text: Any) -> tuple[Any, ...]:
     """Also takes the arrays and columns that data frames and `datasets` hand out."""
-    if isinstance(text, list):
-        return tuple(text)
     return Texts(text.to_pylist() if hasattr(text, "to_pylist") else text).items
 
 
-def _inputs(text: Any, text_pair: Any) -> tuple[tuple[str, ...], ...] | None:
-    """The first texts and, for pairs, the second texts. None for any other shape."""
+def _columns(text: Any, text_pair: Any) -> Columns | None:
+    """None for a shape that only the stock method knows, or explains."""
     if isinstance(text, str):
         return ((text,),) if text_pair is None or text_pair == "" else ((text,), (text_pair,))
     if text_pair is not None:

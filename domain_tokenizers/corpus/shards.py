@@ -9,7 +9,7 @@ A pair's labels follow its input in the same row, after `input_length` ids.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -84,6 +84,11 @@ class Shard:
         if self._held_ids >= BATCH_TOKENS or self._held_rows >= ROW_GROUP_ROWS:
             self._write_row_group()
 
+    def _in_background(self, write: Callable[[Any], Any], data: Any) -> None:
+        """Writing is the slowest step, so it runs beside the reading of the next rows."""
+        self._wait()
+        self._writing = self._background.submit(write, data)
+
     def _wait(self) -> None:
         if self._writing:
             self._writing.result()
@@ -93,9 +98,7 @@ class Shard:
             return
         table = pa.concat_tables(self._tables)
         self._writer = self._writer or _parquet_writer(self._files[0], table.schema)
-        # Parquet's encoding is the slowest step, so it runs beside the reading of the next rows.
-        self._wait()
-        self._writing = self._background.submit(self._writer.write_table, table)
+        self._in_background(self._writer.write_table, table)
         self._tables, self._held_rows, self._held_ids = [], 0, 0
 
 
@@ -117,7 +120,7 @@ class BinShard(Shard):
             starts = np.stack([ids.offsets[:-1], rows.targets.offsets[:-1] + len(ids.ids)])
             lengths = np.stack([ids.lengths, rows.targets.lengths])
             ids = assemble(np.concatenate([ids.ids, rows.targets.ids]), starts, lengths, [(0, COPY), (1, COPY)])
-        self._files[1].write(ids.ids.astype(self._dtype, copy=False))
+        self._in_background(self._files[1].write, ids.ids.astype(self._dtype, copy=False))
         self._hold(table.append_column("length", pa.array(ids.lengths)), 0)
         self._wrote(ids.lengths, np.asarray(table.column("start")))
 

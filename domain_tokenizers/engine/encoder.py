@@ -39,6 +39,8 @@ class Engine:
     def __init__(self, tokenizer: Tokenizer, policy: Policy) -> None:
         self.serialized = tokenizer.to_str()
         self.policy = policy
+        # For callers to keep what they derive from this snapshot.
+        self.calls: dict[Any, Any] = {}
         self.spec = json.loads(self.serialized)
         self.backend = Backend(self.spec, policy)
         self.vocab: dict[str, int] = self.backend.tokenizer.get_vocab()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,6 @@ class GrammarConstraint(LogitsProcessor):
         for kind, token_ids in enumerate(alike.values()):
             self._kind_of[token_ids] = kind
 
-        self._followers = lru_cache(maxsize=1024)(self._find_followers)
         self._states: dict[bytes, Hashable] = {}
         self._written = 0
 
@@ -80,8 +78,8 @@ class GrammarConstraint(LogitsProcessor):
         return states
 
     def _after(self, state: Hashable, token_id: int) -> Hashable:
-        is_offered = token_id < len(self._tokens) and self._kind_of[token_id] < len(self._kinds)
-        following = self._followers(state)[self._kind_of[token_id]] if is_offered and state is not FINISHED else None
+        kind = self._kind_of[token_id] if token_id < len(self._tokens) else len(self._kinds)
+        following = self._read(state, self._kinds[kind]) if kind < len(self._kinds) and state is not FINISHED else None
         return FINISHED if following is None else following
 
     def _read_prompt(self, ids: list[int], row: int) -> Hashable:
@@ -105,15 +103,12 @@ class GrammarConstraint(LogitsProcessor):
                 break
         return state
 
-    def _find_followers(self, state: Hashable) -> list[Hashable]:
-        followers = (self._read(state, symbols) for symbols in self._kinds)
-        return [after if after is not None and self._grammar.permits(state, after) else None for after in followers]
-
     def _allowed_kinds(self, state: Hashable) -> Array:
         # This token and the end token take one place each.
-        room, can_finish = self._max_new_tokens - self._written - 2, self._grammar.can_finish
-        allowed = [room >= 0 and after is not None and can_finish(after, room) for after in self._followers(state)]
-        allowed += [can_finish(state, 0), False]
+        room, grammar = self._max_new_tokens - self._written - 2, self._grammar
+        followers = (self._read(state, symbols) if room >= 0 else None for symbols in self._kinds)
+        allowed = [it is not None and grammar.can_finish(it, room) and grammar.permits(state, it) for it in followers]
+        allowed += [grammar.can_finish(state, 0), False]
         if not any(allowed):
             raise ValueError("the vocabulary has no token with which the grammar could finish this value")
         return np.array(allowed)
