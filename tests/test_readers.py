@@ -91,6 +91,8 @@ def test_forms_of_the_same_molecules(name, content, write, blocks):
     [
         ("smiles", "x.smi", "7 CCO 12\n8 CN 13\n", [("7", "CCO"), ("8", "CN")]),
         ("smiles", "x.smi", "CCO\nCN amine\nO\n", [("1", "CCO"), ("amine", "CN"), ("3", "O")]),
+        ("smiles", "x.smi", "#1 CCO\n# CN\n#2 N\n", [("#1", "CCO"), ("#2", "N")]),
+        ("smiles", "x.csv", "#a,CCO\nsecond,N\n", [("#a", "CCO"), ("second", "N")]),
         ("smiles", "x.txt", "smiles\nCCO\n", [("1", "CCO")]),
         ("smiles", "x.txt", "[Na+].[Cl-]\n[K+]\n", [("1", "[Na+].[Cl-]"), ("2", "[K+]")]),
         ("smiles", "x.csv", 'drug\n"CCO"\n', [("1", "CCO")]),
@@ -192,6 +194,7 @@ def test_structures_are_joined_by_id(write):
         ("smiles", "x.smi", "CCO\tone\nC{C\ttwo\n", r"record 'two', position 2: '{'"),
         ("smiles", "x.csv", "one,CCO\ntwo,C?C\n", r"record 'two', position 2: '\?'"),
         ("smiles", "x.fa", ">a\nGATTACA\n", "this is a FASTA file"),
+        ("smiles", "x.csv", "CCO\nCCN,1\nCCC,0\n", "the row 'CCO' has 1 fields"),
         ("arc", "t.json", "[]", "no records"),
         ("smiles", "x.smi", "My compounds\nCCO two\nCCN three\n", "line 1 has 'My'"),
         ("arithmetic", "x.txt", "1+1=2\n50+50=100\n", "record '2', position 7: '100' .*arithmetic-digits"),

@@ -11,12 +11,13 @@ from ..errors import clip
 from .grammar import Grammar
 from .tracks import Track, content_track
 
+# A saved folder, or a function that builds the backend.
+Preset = Path | Callable[[], Tokenizer]
+
 
 class DomainTokenizer(EngineTokenizer):
     domain: ClassVar[str]  # In words: "DNA and RNA".
-    presets: ClassVar[
-        Mapping[str, Path | Callable[[], Tokenizer]]
-    ] = {}  # A saved folder, or a function that builds it.
+    presets: ClassVar[Mapping[str, Preset]] = {}  # By name.
     roles: ClassVar[dict[str, str]] = {}  # {"pad_token": "[PAD]"}, for files that do not say.
     options: ClassVar[dict[str, Any]] = {}  # Load options and their defaults. They become attributes, and are saved.
     examples: ClassVar[Sequence[Any]] = ()  # Ordinary values. A tokenizer that loses one is at fault.

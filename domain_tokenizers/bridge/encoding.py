@@ -75,6 +75,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         # For a small batch, the stock handling of twenty options takes longer than the encoding. So it is remembered.
         is_single = type(text) is str
         is_usual = (is_single or (type(text) is list and text and type(text[0]) is str)) and not args
+        is_usual = is_usual and type(self)._encode_plus is EncodingOnEngine._encode_plus
         if is_usual and USUAL_OPTIONS.issuperset(kwargs) and not self.split_special_tokens:
             engine = self.engine
             call = engine.machine and self._remembered_call(engine, kwargs)

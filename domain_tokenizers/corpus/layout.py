@@ -71,7 +71,7 @@ def split_line(line: str, delimiter: str, width: int) -> list[str]:
 
 
 def is_comment(line: str, tokenizer: DomainTokenizer) -> bool:
-    return line.startswith("#") and not is_value(line, tokenizer)
+    return line.startswith("#") and not line[1:2].isdigit() and not is_value(line, tokenizer)
 
 
 def _rows(head: list[str], delimiter: str) -> list[Row]:
@@ -102,8 +102,12 @@ def _layout(
     is_loose = delimiter in (SPACES, WHOLE_LINE)
     header = _known_header(rows, width, is_loose, tokenizer, asked)
     if header is None:
-        rows = [row for row in rows if not is_comment(row[1][0], tokenizer)] or rows
-        first = _first_record(rows, width, is_loose, tokenizer)
+        # A full row of a table is data, even if its first cell starts with a #.
+        is_full = [not is_loose and len(cells) == width for _, cells in rows]
+        rows = [
+            row for row, full in zip(rows, is_full, strict=True) if full or not is_comment(row[1][0], tokenizer)
+        ] or rows
+        first = _first_record(rows, tokenizer)
         if first and len(cells := rows[first - 1][1]) == width and (is_table or asked) and _is_header(cells):
             header = first - 1
         elif first and (is_loose or len(cells) == width):
@@ -143,11 +147,9 @@ def _known_header(
     return header
 
 
-def _first_record(rows: list[Row], width: int, is_loose: bool, tokenizer: DomainTokenizer) -> int:
-    for index, (_, cells) in enumerate(rows[:MAX_TITLE_ROWS]):
-        if (is_loose or len(cells) == width) and any(is_value(cell, tokenizer) for cell in cells):
-            return index
-    return 0
+def _first_record(rows: list[Row], tokenizer: DomainTokenizer) -> int:
+    has_value = (any(is_value(cell, tokenizer) for cell in cells) for _, cells in rows[:MAX_TITLE_ROWS])
+    return next((index for index, found in enumerate(has_value) if found), 0)
 
 
 def _is_header(cells: list[str]) -> bool:
