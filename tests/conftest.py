@@ -1,6 +1,8 @@
 import json
+import threading
 
 import pytest
+from hub_server import Hub
 from hypothesis import HealthCheck, settings
 from support import ESM_VOCAB
 
@@ -29,3 +31,11 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with Hub(tmp_path) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

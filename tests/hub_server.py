@@ -7,17 +7,21 @@ import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-TOKEN = "hf_standin"
 REPO = r"(?P<repo>[^/]+/[^/]+)"
 
 
 class Hub(ThreadingHTTPServer):
     """Every repository is private. `repos[name][branch or commit]` is {path: content}."""
 
-    def __init__(self):
+    token = "hf_standin"
+
+    def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.requests = {}, 0
+        self.folder, self.repos, self.requests = folder, {}, 0
+        self.env = {"HF_ENDPOINT": self.url, "HF_HOME": str(folder / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        # `datasets` reports each load to a counter unless told not to.
+        self.env["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 
     def commit(self, repo, branch, files):
         revisions = self.repos.setdefault(repo, {})
@@ -36,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
     def route(self):
         self.server.requests += 1
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.headers.get("Authorization") != f"Bearer {TOKEN}":
+        if self.headers.get("Authorization") != f"Bearer {self.server.token}":
             return self.fail(401, "RepoNotFound")
         for pattern, answer in [
             (r"/api/repos/create", self.create_repo),

@@ -1,10 +1,7 @@
 """The real `huggingface_hub` client reads its endpoint at import, so each step runs in a process of its own."""
 
-import threading
 from pathlib import Path
 
-import pytest
-from hub_server import TOKEN, Hub
 from support import DOMTOK, run, run_python, tiny_gpt2
 from transformers import AutoTokenizer, Trainer, TrainingArguments
 
@@ -13,30 +10,24 @@ import domain_tokenizers as dt
 FILES = {"tokenizer.json", "tokenizer_config.json", "tokenization_domain.py"}
 
 
-@pytest.fixture
-def hub(tmp_path):
-    with Hub() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        server.env = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
-        server.run = lambda code, **env: (
-            run_python(
-                f"import domain_tokenizers as dt; TOKEN = {TOKEN!r}\n{code}", env=server.env | env, cwd=tmp_path
-            ).stdout
-        )
-        yield server
-        server.shutdown()
+def python(hub, code, **env):
+    code = f"import domain_tokenizers as dt; TOKEN = {hub.token!r}\n{code}"
+    return run_python(code, env=hub.env | env, cwd=hub.folder).stdout
 
 
 def test_pushes_carry_every_file_and_spare_the_readme(hub, write):
     hub.commit("me/old", "main", {"README.md": b"# Mine\r\n"})
     write("local/README.md", "# Local")
-    hub.run("""
+    python(
+        hub,
+        """
 dt.load("dplm2").push_to_hub("me/new", token=TOKEN, private=True, tags=["biology"])
 dt.load("dna").push_to_hub("me/old", token=TOKEN, portable=True)
 dt.load("dna").save_pretrained("saved", push_to_hub=True, token=TOKEN)
 dt.load("dna").save_pretrained("local", push_to_hub=True, repo_id="me/old", revision="next", token=TOKEN)
 dt.load("dna").save_pretrained("local", push_to_hub=True, token=TOKEN)
-""")
+""",
+    )
     new, old = hub.repos["me/new"]["main"], hub.repos["me/old"]
     assert new.keys() == FILES | {"vocab.txt", "README.md"}
     assert all(
@@ -60,12 +51,13 @@ for options in ({}, {"revision": "v2"}, {"subfolder": "grids"}):
     expected = "DnaTokenizer False\nSmilesTokenizer False\nArcTokenizer False\n"
     refused = run(*DOMTOK, "show", "me/tok", "A", env=hub.env, check=False)
     assert refused.stderr.count("\n") == 1 and "token" in refused.stderr
-    assert hub.run(load_all) == expected
+    assert python(hub, load_all) == expected
     assert (
-        "no problems" in run(*DOMTOK, "check", "me/tok", "--revision", "v2", env=hub.env | {"HF_TOKEN": TOKEN}).stdout
+        "no problems"
+        in run(*DOMTOK, "check", "me/tok", "--revision", "v2", env=hub.env | {"HF_TOKEN": hub.token}).stdout
     )
     requests = hub.requests
-    assert hub.run(load_all, HF_HUB_OFFLINE="1") == expected
+    assert python(hub, load_all, HF_HUB_OFFLINE="1") == expected
     assert hub.requests == requests
 
 

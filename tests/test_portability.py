@@ -89,8 +89,9 @@ def test_beside_every_model_type(portable, package, allowed, tmp_path):
         assert sum(map(len, outcomes.values())) > 300
 
 
-def test_the_wheel_runs_the_main_job_without_torch(write, tmp_path):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, ROOT)
+@pytest.mark.parametrize("source", [ROOT, f"git+{ROOT.as_uri()}"], ids=["folder", "git"])
+def test_the_wheel_runs_the_main_job_without_torch(source, write, tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, source)
     scripts = new_environment(tmp_path / "env", next(tmp_path.glob("*.whl")))
     assert run(scripts / "python", "-c", "import torch", check=False).returncode
     done = run(scripts / "domtok", "encode", "dna", write("x.fa", ">a\n" + "ACGT" * 50_000), "-o", "out", cwd=tmp_path)
