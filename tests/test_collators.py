@@ -100,6 +100,15 @@ def test_loss_on_the_answer_only(preset, text, answer):
     assert tokenizer.decode(batch["labels"][0]) == answer
 
 
+def test_labels_that_come_with_the_rows():
+    masked = CausalLMCollator(shared_tokenizer("dna"))([{"input_ids": [2, 4, 5, 3], "labels": [2, -100, 5, 3]}])
+    assert masked["labels"].tolist() == [[-100, -100, 5, 3]]
+    pair = {"input_ids": [0, 8, 21, 1], "labels": [0, 9, 21, 1]}
+    batch = CausalLMCollator(shared_tokenizer("arc"), answer_only=True)([pair])
+    assert batch["input_ids"].tolist() == [[0, 8, 21, 1, 0, 9, 21, 1]]
+    assert batch["labels"].tolist() == [[-100] * 5 + [9, 21, 1]]
+
+
 def test_packed_rows_do_not_see_each_other():
     tokenizer, texts = shared_tokenizer("dna"), ["ACNGT", "TTGACA", "G"]
     packed, padded = CausalLMCollator(tokenizer, packing=True)(texts), CausalLMCollator(tokenizer)(texts)

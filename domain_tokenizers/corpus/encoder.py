@@ -101,7 +101,7 @@ class RecordEncoder:
             places = np.flatnonzero(ids.ids >= marking.first_mark)
             foreign = np.diff(places.searchsorted(ids.offsets))
             if self._on_unknown == "error" or (self._on_unknown == "keep" and not marking.can_keep):
-                share = len(places) / len(ids.ids)
+                share = (len(places) - 1) / len(ids.ids)  # One slip proves nothing.
                 raise self._refusal(records, int(foreign.nonzero()[0][0]), int(ids.ids[places[0]]), share)
             ids = ids._replace(ids=marking.unmarked(ids.ids))
         ids = ids._replace(ids=ids.ids.astype(self._tokenizer.engine.dtype, copy=False))

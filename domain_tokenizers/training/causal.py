@@ -1,17 +1,17 @@
 """Causal language modelling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..adapters.base import DomainTokenizer
-from ..engine import IGNORED_LABEL, Array
+from ..engine import IGNORED_LABEL, Array, Ragged
 from .collator import Collator
 
 
 class CausalLMCollator(Collator):
-    """Labels are the ids, which the model shifts, without padding and unknown tokens.
+    """Labels are the ids, which the model shifts, without padding, unknown tokens and what rows mask with -100.
 
     `answer_only` leaves out everything up to the answer: what follows `=`, the product of a reaction, the last grid.
     `packing` joins the rows into one, with position ids that restart; transformers keeps attention within each.
@@ -50,6 +50,9 @@ class CausalLMCollator(Collator):
         ids, mask = self._padded(self._ids(rows, self.max_length), self.pad_to_multiple_of)
         is_token = mask.astype(bool)
         is_learned = is_token & (ids != self.tokenizer.unk_token_id)
+        if all(map(self._has_own_labels, rows)):
+            given = Ragged.from_rows([row["labels"][: self.max_length] for row in rows])
+            is_learned &= self._padded(given, self.pad_to_multiple_of)[0] != IGNORED_LABEL
         if self.answer_only:
             is_learned &= np.arange(ids.shape[1]) > self._last_markers(ids)[:, None]
         # Nothing of its own row comes before a first token, so it cannot be predicted.
@@ -62,6 +65,19 @@ class CausalLMCollator(Collator):
             "position_ids": positions[is_token][None],
             "labels": labels[is_token][None],
         }
+
+    def _content(self, row: Any) -> Any:
+        """A pair of grids, as the corpus reader gives it, is its input and then its output."""
+        if self.tokenizer.file_format != "json" or not isinstance(row, Mapping) or "labels" not in row:
+            return super()._content(row)
+        if row["labels"] is None:
+            raise ValueError(f"the pair {row.get('id', '')} has no output to learn from; leave such rows out")
+        return row["input_ids"] if IGNORED_LABEL in row["labels"] else [*row["input_ids"], *row["labels"]]
+
+    def _has_own_labels(self, row: Any) -> bool:
+        """Whether `labels` lines up with the ids, and so is no class and no second grid."""
+        labels = row.get("labels") if isinstance(row, Mapping) and "input_ids" in row else None
+        return labels is not None and np.ndim(labels) == 1 and len(labels) == len(self._content(row))
 
     def _last_markers(self, ids: Array) -> Array:
         last = np.where(np.isin(ids, self._marker_ids), np.arange(ids.shape[1]), -1).max(axis=1, initial=-1)
