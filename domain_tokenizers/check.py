@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .adapters.base import DomainTokenizer
-from .bridge.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_backend, read_vocab
+from .bridge.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_vocab
 from .errors import clip
 from .registry import load
 
@@ -39,16 +39,13 @@ class Finding:
 def check(source: str | os.PathLike[str], **hub_options: Any) -> list[Finding]:
     """Everything that would harm training or other people's loading. It runs no code from `source`."""
     tokenizer = load(source, **hub_options)
-    if tokenizer.name_or_path in tokenizer.presets and not os.path.isdir(source):
-        return [*_missing_unknown(tokenizer), *_lost_text(tokenizer)]
-    is_file = os.path.isfile(tokenizer.name_or_path)
-    files = SavedFiles(tokenizer.name_or_path, hub_options)
-    about_files = () if is_file else (_model_disagreements, _contradictions, _stock_differences)
-    return [
-        *(finding for find in about_files for finding in find(tokenizer, files)),
-        *_missing_unknown(tokenizer),
-        *_lost_text(tokenizer),
-    ]
+    is_preset = tokenizer.name_or_path in tokenizer.presets and not os.path.isdir(source)
+    findings: list[Finding] = []
+    if not is_preset and not os.path.isfile(tokenizer.name_or_path):
+        files = SavedFiles(tokenizer.name_or_path, hub_options)
+        for find in (_model_disagreements, _contradictions, _stock_differences):
+            findings += find(tokenizer, files)
+    return [*findings, *_missing_unknown(tokenizer), *_lost_text(tokenizer)]
 
 
 def _declared_ids(files: SavedFiles) -> Iterator[tuple[str, str, int]]:
@@ -103,8 +100,8 @@ def _contradictions(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterator[F
         if vocab.get(token) != token_id and file not in reported:
             reported.add(file)
             yield Finding(f"{file} gives {clip(token)} the id {token_id}, but it encodes as {vocab.get(token)}", RESAVE)
-    if path := files.path(TOKENIZER_FILE):
-        for token in sorted(vocab.keys() - read_backend(path).get_vocab().keys()):
+    if files.path(TOKENIZER_FILE):
+        for token in sorted(vocab.keys() - files.vocab.keys()):
             yield Finding(f"{clip(token)} is named in a config file, but {TOKENIZER_FILE} lacks it", RESAVE)
     for role, token in files.json("special_tokens_map.json").items():
         legacy, current = _content(token), _content(files.config.get(role, token))

@@ -87,6 +87,7 @@ def _records(tokenizer: DomainTokenizer, source: PathLike) -> Iterator[tuple[Row
     """The columns of each record, and its value: in pieces for a plain sequence, so that a chromosome streams."""
     location = Location.of(source)
     rows = _shard_rows(tokenizer, location) if location.is_folder() else _json_rows(source)
+    template, widths = tokenizer.engine.templates[False, True], symbol_widths(tokenizer)
     numbers, current = count(), -1
 
     def record_number(row: Row) -> int:
@@ -106,7 +107,7 @@ def _records(tokenizer: DomainTokenizer, source: PathLike) -> Iterator[tuple[Row
     for group in (group for _, group in groupby(rows, record_number)):
         first = next(group)
         parse = parser(first["id"])
-        pieces = _without_overlaps(tokenizer, first, group, location.name)
+        pieces = _without_overlaps(first, group, template, widths, location.name)
         columns = {key: value for key, value in first.items() if key in ("id", "description", "note", "task", "split")}
         if tokenizer.file_format == "json" and first.get("labels") is not None and len(first["labels"]):
             columns["target"] = parse(first["labels"])
@@ -114,12 +115,13 @@ def _records(tokenizer: DomainTokenizer, source: PathLike) -> Iterator[tuple[Row
         yield columns, map(parse, pieces if is_plain else [np.concatenate(list(pieces))])
 
 
-def _without_overlaps(tokenizer: DomainTokenizer, first: Row, others: Iterator[Row], path: str) -> Iterator[Array]:
+def _without_overlaps(
+    first: Row, others: Iterator[Row], template: Template, widths: Array | None, path: str
+) -> Iterator[Array]:
     """The ids of each row up to where the next row starts, without the special tokens between rows."""
     ids, start = first["input_ids"], first.get("start") or 0
-    template = tokenizer.engine.templates[False, True]
     for row in others:
-        ids, widths = _unframed(ids, template), symbol_widths(tokenizer)
+        ids = _unframed(ids, template)
         ends = start + np.cumsum(np.ones_like(ids, int) if widths is None else widths.take(ids, mode="clip"))
         if row["id"] != first["id"] or row["start"] not in ends:
             raise InputError(path, f"the row at start {row['start']} does not follow the one before", str(row["id"]))

@@ -96,7 +96,7 @@ class RecordEncoder:
     def _encode(self, records: Records, carry: Carry | None) -> tuple[Encoded, Array]:
         """Also gives the number of foreign symbols in each record."""
         marking, foreign = self._marking, np.zeros(len(records), np.int64)
-        ids = marking.encode(records, records.texts, carry)
+        ids = marking.encode(records, carry)
         if ids.ids.max(initial=0) >= marking.first_mark:
             places = np.flatnonzero(ids.ids >= marking.first_mark)
             foreign = np.diff(places.searchsorted(ids.offsets))

@@ -74,7 +74,7 @@ class _Count:
     def encode(self, tokenizer: DomainTokenizer, corpus: Corpus, progress: Progress | None) -> Iterator[Ragged]:
         marking, carry = MarkingEncoder(tokenizer), Carry()
         for records in corpus.read(progress):
-            ids, finished = marking.encode(records, records.texts, carry), 0 if records.is_open else len(records)
+            ids, finished = marking.encode(records, carry), 0 if records.is_open else len(records)
             self.records += finished
             self.tokens += len(ids.ids) + finished * tokenizer.num_special_tokens_to_add()
             yield ids

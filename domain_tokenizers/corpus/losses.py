@@ -27,7 +27,7 @@ class SymbolTally:
 
     def encode(self, records: Records, carry: Carry) -> Ragged:
         marking = self._marking
-        ids = marking.encode(records, records.texts, carry)
+        ids = marking.encode(records, carry)
         self._counts += np.bincount(ids.ids, minlength=len(self._counts))
         places = np.flatnonzero(ids.ids >= marking.first_mark)
         affected = np.count_nonzero(np.diff(places.searchsorted(ids.offsets)))

@@ -62,12 +62,12 @@ class MarkingEncoder:
         unknowns = [plain.backend.unk_id or 0] * (kinds + 1)
         self._plain_ids = np.array([*range(plain.size), *special_ids, *unknowns], plain.dtype)
 
-    def encode(self, records: Records, texts: object, carry: Carry | None = None) -> Ragged:
+    def encode(self, records: Records, carry: Carry | None = None) -> Ragged:
         """Without the template's special tokens."""
         if carry:
             carry.is_open = records.is_open
         try:
-            return self.engine.encode(Texts.of(texts), carry=carry if records.is_piece else None)
+            return self.engine.encode(Texts.of(records.texts), carry=carry if records.is_piece else None)
         except UnknownSymbolError as error:
             raise records.error(error.row, f"{clip(error.symbol)} has no id. {error.advice}", error.position) from None
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +52,7 @@ class ShardMaker:
     on_unknown: str
     shard_size: int
 
-    def run(self, number: int, task: Task, advance: Callable[[int], Any]) -> dict[str, Any]:
+    def run(self, number: int, task: Task, advance: Callable[[int], Any]) -> None:
         """Writes the task's shards, and then its result. A shard that an earlier run finished is left as it is."""
         counts: Counter[str] = Counter()
         records = (batch for part in task for batch in part.read(advance))
@@ -63,9 +63,7 @@ class ShardMaker:
             # Given a split's name, `datasets` reads only these files. Otherwise it takes the manifest for a shard.
             shard, rows = self._write_shard(f"train-{number:06}-{len(shards):05}", rows, batches)
             shards.append(shard)
-        result = {"counts": dict(counts), "shards": shards}
-        self.output.publish_json(result_name(number), result)
-        return result
+        self.output.publish_json(result_name(number), {"counts": dict(counts), "shards": shards})
 
     def _write_shard(self, stem: str, first: Rows, following: Iterator[Rows]) -> tuple[dict[str, Any], Rows | None]:
         """Also returns the first rows of the next shard."""
@@ -74,8 +72,7 @@ class ShardMaker:
         is_done = all((folder / name).exists() for name in names)
         shard = None if is_done else kind(self.output, stem, self.dtype, self.is_windowed)
         rows: Rows | None = first
-        with ExitStack() as cleanup:
-            cleanup.callback(_abandon, shard)
+        try:
             while rows and (tokens < self.shard_size or not self._may_open_a_shard(rows)):
                 if shard:
                     shard.write(rows)
@@ -84,6 +81,8 @@ class ShardMaker:
                 rows = next(following, None)
             if shard:
                 shard.finish()
+        finally:
+            _abandon(shard)
         sizes = {name: (folder / name).info.size for name in names}
         return {"name": stem, "rows": row_count, "tokens": tokens, "files": sizes}, rows
 
