@@ -50,6 +50,8 @@ class Rows:
     ids: Ragged
     # Where the format has pairs. A row is empty if its target is withheld.
     targets: Ragged | None
+    # Whether each row reaches the end of its record.
+    is_last: Array
 
     def with_ids(self) -> Any:
         table = self.table.add_column(1, "input_ids", _list_array(self.ids))
@@ -100,17 +102,18 @@ class RowCutter:
         lengths = np.ones((3, len(owners)), np.int64)
         lengths[0] = np.minimum(left, self._windows.size)
         starts = base + (skips if symbols is None else symbols[record_starts + skips] - symbols[record_starts])
+        is_last = left == lengths[0]
         if not self._windows.window:
-            lengths[1], lengths[2] = starts == 0, left == lengths[0]
+            lengths[1], lengths[2] = starts == 0, is_last
         framed = assemble(ids.ids, (record_starts + skips)[None], lengths, self._slots)
 
         table = pa.table({"id": records.ids} | {f.name: _column(records, f) for f in self._schema})
         table = table if len(table) == len(owners) == owners[-1] - owners[0] + 1 else table.take(owners)
         table = table.add_column(1, "start", pa.array(starts))
         if not self._has_targets:
-            return Rows(table, framed, None)
+            return Rows(table, framed, None, is_last)
         targets = encoded.targets or Ragged.from_rows([[]] * len(records), framed.ids.dtype)
-        return Rows(table, framed, targets.take(owners))
+        return Rows(table, framed, targets.take(owners), is_last)
 
 
 def symbol_widths(tokenizer: DomainTokenizer) -> Array | None:

@@ -23,7 +23,7 @@ def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Any) -
     and `counts`, a Counter to fill in.
     """
     current: Row = {}
-    for ids, row in _pieces(tokenizer, inputs, **options):
+    for ids, row, _ in _pieces(tokenizer, inputs, **options):
         if row is None:
             current["input_ids"] += ids
             continue
@@ -36,20 +36,18 @@ def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Any) -
 
 def write_encoded(tokenizer: DomainTokenizer, inputs: Inputs, file: IO[str], **options: Any) -> None:
     """The rows of `encode_records` as JSON Lines. A chromosome's line is written in pieces."""
-    name, ending = None, ""
+    ending, is_whole = "", True
     try:
-        for ids, row in _pieces(tokenizer, inputs, **options):
+        for ids, row, is_whole in _pieces(tokenizer, inputs, **options):
             opening = ", "
             if row is not None:
-                name = row.pop("id")
-                opening = f'{ending}{{"id": {json.dumps(name)}, "input_ids": ['
+                opening = f'{{"id": {json.dumps(row.pop("id"))}, "input_ids": ['
                 ending = "], " + _to_json(row)[1:] + "\n" if row else "]}\n"
-            file.write(opening + json.dumps(ids)[1:-1])
-    except InputError as error:
+            file.write(opening + json.dumps(ids)[1:-1] + (ending if is_whole else ""))
+    except InputError:
         # A record that fails midway stays an unfinished line, so that it cannot pass for a whole one.
-        file.write("\n" if error.record == name and ending else ending)
+        file.write("" if is_whole else "\n")
         raise
-    file.write(ending)
 
 
 def _pieces(
@@ -63,8 +61,8 @@ def _pieces(
     on_unknown: str = "error",
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
-) -> Iterator[tuple[list[int], Row | None]]:
-    """Ids with the other columns of their row, or with None if they go on from the ids before."""
+) -> Iterator[tuple[list[int], Row | None, bool]]:
+    """Ids with the other columns of their row, or None if they go on from before, and whether they end the row."""
     windows, encoder = Windows(window, stride), RecordEncoder(tokenizer, on_unknown)
     with open_corpus(tokenizer, inputs, column, structure) as corpus:
         # A FASTA header's description is no label.
@@ -75,7 +73,8 @@ def _pieces(
             targets = rows.targets and rows.targets.tolist()
             for index, (row, ids) in enumerate(zip(rows.table.to_pylist(), rows.ids.tolist(), strict=True)):
                 goes_on = not window and row.pop("start") > 0
-                yield ids, None if goes_on else ({"labels": targets[index] or None} if targets else {}) | row
+                columns = None if goes_on else ({"labels": targets[index] or None} if targets else {}) | row
+                yield ids, columns, bool(window or rows.is_last[index])
 
 
 def _to_json(row: Row) -> str:
