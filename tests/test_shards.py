@@ -240,19 +240,18 @@ def test_ray_gives_the_same_bytes_though_a_worker_dies(genome, tmp_path):
     assert contents(tmp_path / "out") == contents(tmp_path / "clean")
 
 
-def test_a_record_that_is_cut_short_is_not_written_as_a_whole_line(tmp_path):
-    (tmp_path / "x.fa.gz").write_bytes(gzip.compress(b">chr\n" + (b"ACGT" * 20 + b"\n") * 150_000)[:-200])
+def test_a_record_that_is_cut_short_is_not_written_as_a_whole_line(write):
+    path = write("x.fa.gz", gzip.compress(b">chr\n" + (b"ACGT" * 20 + b"\n") * 150_000)[:-200])
     lines = io.StringIO()
     with pytest.raises(dt.InputError, match="cut short"):
-        write_encoded(shared_tokenizer("dna"), tmp_path / "x.fa.gz", lines)
+        write_encoded(shared_tokenizer("dna"), path, lines)
     assert lines.getvalue().startswith('{"id": "chr"')
     assert "]" not in lines.getvalue()
 
 
-def test_a_whole_record_stays_whole_when_its_namesake_fails(tmp_path):
-    (tmp_path / "a.fa").write_text(">r\nACGT\n")
-    (tmp_path / "b.fa").write_text(">r\nAC!T\n")
+def test_a_whole_record_stays_whole_when_its_namesake_fails(write):
+    paths = [write("a.fa", ">r\nACGT\n"), write("b.fa", ">r\nAC!T\n")]
     tokenizer, lines = shared_tokenizer("dna"), io.StringIO()
     with pytest.raises(dt.InputError, match=r"b\.fa"):
-        write_encoded(tokenizer, [tmp_path / "a.fa", tmp_path / "b.fa"], lines)
+        write_encoded(tokenizer, paths, lines)
     assert json.loads(lines.getvalue()) == {"id": "r", "input_ids": tokenizer.encode("ACGT")}
