@@ -4,14 +4,14 @@ Importing the package makes its classes, and those of installed plugins, known t
 """
 
 from . import bridge  # noqa: F401  (first, as it quiets the import of transformers)
-from .adapters.arc import ArcTokenizer
-from .adapters.arithmetic import ArithmeticTokenizer
+from .adapters.arc.tokenizer import ArcTokenizer
+from .adapters.arithmetic.tokenizer import ArithmeticTokenizer
 from .adapters.base import DomainTokenizer
-from .adapters.dna import DnaTokenizer
-from .adapters.dplm2 import DPLM2Tokenizer, Protein
-from .adapters.esm import ProteinTokenizer
+from .adapters.dna.tokenizer import DnaTokenizer
+from .adapters.dplm2.tokenizer import DPLM2Tokenizer, Protein
 from .adapters.grammar import Grammar
-from .adapters.smiles import SmilesTokenizer
+from .adapters.protein.tokenizer import ProteinTokenizer
+from .adapters.smiles.tokenizer import SmilesTokenizer
 from .errors import InputError, UnknownSymbolError
 from .registry import adapters_by_name, load, load_plugins, presets, register
 

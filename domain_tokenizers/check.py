@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .adapters.base import DomainTokenizer
-from .bridge.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_vocab
+from .bridge.saved.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_vocab
 from .errors import clip
 from .registry import load
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .adapters.base import DomainTokenizer
-from .bridge.files import CONFIG_FILE, HUB_OPTIONS, STAMP, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_backend
 from .bridge.hooks import register_with_auto_tokenizer
+from .bridge.saved.files import CONFIG_FILE, HUB_OPTIONS, STAMP, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_backend
 
 Adapter = type[DomainTokenizer]
 A = TypeVar("A", bound=Adapter)

@@ -16,7 +16,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from .adapters.base import DomainTokenizer
-from .bridge.files import TOKENIZER_FILE
+from .bridge.saved.files import TOKENIZER_FILE
 from .check import round_trips
 from .errors import UnknownSymbolError
 from .registry import adapters_by_name, load

@@ -13,8 +13,9 @@ from support import CHECKPOINTS, MAIN_PRESETS, PRESETS, compiled, example_texts,
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
 import domain_tokenizers as dt
-from domain_tokenizers.engine import Carry, Engine, Policy, machine, runtime
+from domain_tokenizers.engine import Carry, Engine, Policy, runtime
 from domain_tokenizers.engine.backend import Backend
+from domain_tokenizers.engine.compile import machine
 from domain_tokenizers.engine.texts import Texts
 
 

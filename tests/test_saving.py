@@ -163,7 +163,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
         ROOT / "domain_tokenizers", tmp_path / "domain_tokenizers", ignore=lambda *_: ["__pycache__"]
     )
     # A file in the place of each cache folder stops root too.
-    blocked = package / "engine" / "__pycache__"
+    blocked = package / "engine" / "kernels" / "__pycache__"
     blocked.touch()
     code = "import domain_tokenizers as dt; print(dt.__file__, len(dt.load('dna').encode_ragged(['A' * 10**5]).ids))"
     output = run(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arc_layout import COLOURS, Grid, as_cells
+from .arc.grids import COLOURS, Grid, as_cells
 
 SYMMETRIES, ATTEMPTS = 8, 2
 # For each task id, and each of its test inputs: up to two grids. None stands for an output that did not parse.

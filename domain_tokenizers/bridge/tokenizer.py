@@ -9,7 +9,7 @@ from transformers import BatchEncoding
 from ..engine import IGNORED_LABEL, Ragged
 from .decoding import DecodingOnEngine, as_ids
 from .padding import PaddingOnEngine
-from .saving import SavedAsStockParts
+from .saved.saving import SavedAsStockParts
 
 
 class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer, models, trainers
 
 from ..adapters.base import DomainTokenizer
 from ..engine import Carry, Ragged
-from ..engine.patterns import longest_of
+from ..engine.compile.patterns import longest_of
 from .marking import MarkingEncoder
 from .readers import Corpus, Inputs, PathLike, Progress, open_corpus
 

@@ -9,14 +9,14 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from .backend import Backend
+from .compile.machine import START, Machine
+from .compile.patterns import InexpressibleError
+from .compile.pipeline import build_stages
+from .compile.stages import MAX_HELD
 from .decoder import Decoder
-from .machine import START, Machine
-from .patterns import InexpressibleError
-from .pipeline import build_stages
 from .policy import Policy
 from .ragged import Array, Ragged, assemble, offsets_of
 from .runtime import compiled_module, is_warm, run_parts, thread_count, worth_compiling
-from .stages import MAX_HELD
 from .template import BARE, Template
 from .texts import Texts
 

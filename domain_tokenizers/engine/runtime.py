@@ -54,7 +54,7 @@ def jit(function: Callable[..., Any], nogil: bool = True) -> Any:
 @cache
 def compiled_module(name: str) -> Any:
     """A module of this package that imports Numba. An import statement would cost a microsecond a call."""
-    return importlib.import_module(f"{__package__}.{name}")
+    return importlib.import_module(f"{__package__}.kernels.{name}")
 
 
 def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.arc import ArcTokenizer
+from ..adapters.arc.tokenizer import ArcTokenizer
 from ..adapters.arc_tasks import Augmentation
 from ..engine import IGNORED_LABEL, Array
 from .collator import DROPPED_COLUMNS, Collator

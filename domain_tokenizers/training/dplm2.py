@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.dplm2 import SEQUENCE_TYPE, STRUCTURE_TYPE, DPLM2Tokenizer, Protein, as_protein
+from ..adapters.dplm2.tokenizer import SEQUENCE_TYPE, STRUCTURE_TYPE, DPLM2Tokenizer, Protein, as_protein
 from ..engine import IGNORED_LABEL, Array
 from .collator import Collator
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from transformers import BatchEncoding
 
-from ..bridge.tensors import as_tensors
-from ..registry import register
-from .arc_grammar import ArcGrammar
-from .arc_layout import CANVAS_SHAPE, COLOURS, TOKENS, Grid, as_cells, canvas_of, compact_of, read_grid
-from .arc_objects import object_ids
-from .base import DomainTokenizer, bundled
-from .tracks import Track, content_track
+from ...bridge.tensors import as_tensors
+from ...registry import register
+from ..base import DomainTokenizer, bundled
+from ..tracks import Track, content_track
+from .grammar import ArcGrammar
+from .grids import CANVAS_SHAPE, COLOURS, TOKENS, Grid, as_cells, canvas_of, compact_of, read_grid
+from .objects import object_ids
 
 START, END = "<s>", "</s>"
 _SPELLINGS = np.array(TOKENS, object)

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .machine import FIRST_LETTER, NO_ID
+from ..compile.machine import FIRST_LETTER, NO_ID
 
 VECTOR = 32
 _BYTE, _LANE = ir.IntType(8), ir.IntType(32)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .grammar import Grammar
+from ..grammar import Grammar
 
 CODE, RESIDUE = "0000", "A"
 OPENS = {"<cls_struct>": CODE, "<cls_aa>": RESIDUE}

@@ -8,10 +8,10 @@ from typing import Any
 
 from numba import int64, uint64
 
+from ..compile.machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, START, UNLEARNED
+from ..ragged import Array
+from ..runtime import jit
 from .intrinsics import VECTOR, byte_at, translate_vector
-from .machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, START, UNLEARNED
-from .ragged import Array
-from .runtime import jit
 
 DONE = -1
 # Unsigned throughout, which spares Numba's check for negative indexes.

@@ -16,8 +16,8 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from .errors import printable
-from .registry import adapters_by_name, load
+from ..errors import printable
+from ..registry import adapters_by_name, load
 
 app = typer.Typer(add_completion=False, help="Tokenizers for DNA, SMILES, arithmetic, ARC grids and proteins.")
 
@@ -49,7 +49,7 @@ def show(
     loaded, console = load(tokenizer), Console()
     rows: Any = [{"text": text_or_file}]
     if text_or_file == "-" or os.path.exists(text_or_file):
-        from .corpus import read_records
+        from ..corpus import read_records
 
         rows = islice(read_records(loaded, text_or_file, column=column, structure=structure), records)
     elif re.search(r"\.(fa|fasta|fq|fastq|smi|csv|tsv|txt|jsonl?|parquet|gz)$", text_or_file):
@@ -79,7 +79,7 @@ def encode(
     ray: Annotated[str | None, typer.Option(help="The address of a Ray cluster, or 'local'.")] = None,
 ) -> None:
     """Encode files, to standard output or to shards. Run it again to resume."""
-    from .corpus import encode_corpus, write_encoded
+    from ..corpus import encode_corpus, write_encoded
 
     reading: dict[str, Any] = {"column": column, "structure": structure, "window": window, "stride": stride}
     sharding: dict[str, Any] = {"format": format, "shard_size": shard_size, "workers": workers, "ray": ray}
@@ -109,7 +109,7 @@ def decode(
     structure: Annotated[Path | None, typer.Option(help="A new FASTA file for DPLM2's structure codes.")] = None,
 ) -> None:
     """Turn ids back into FASTA, lines or ARC JSON."""
-    from .corpus import write_decoded
+    from ..corpus import write_decoded
 
     loaded = load(tokenizer)
     with structure.open("x", encoding="utf-8") if structure else nullcontext() as structure_file:
@@ -127,8 +127,8 @@ def audit(
     structure: Structure = None,
 ) -> None:
     """Report what a tokenizer would do to your data."""
-    from . import corpus
-    from .corpus.report import to_html, to_terminal
+    from .. import corpus
+    from ..corpus.report import to_html, to_terminal
 
     with _progress() as progress:
         options: dict[str, Any] = {"column": column, "structure": structure, "max_length": max_length}
@@ -148,7 +148,7 @@ def check(
     subfolder: str | None = None,
 ) -> None:
     """Say whether a tokenizer is safe to train with or to publish. Exits with 1 if not."""
-    from .check import check as find_problems
+    from ..check import check as find_problems
 
     options = {name: value for name, value in {"revision": revision, "subfolder": subfolder}.items() if value}
     findings = find_problems(source, **options)
@@ -170,7 +170,7 @@ def extend(
     seed: Annotated[int, typer.Option(help="For the sample of a large corpus.")] = 0,
 ) -> None:
     """Learn more tokens from a corpus, and append them to a vocabulary."""
-    from . import corpus
+    from .. import corpus
 
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise FileExistsError(f"{out} already exists; choose a new or empty folder")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ..engine.patterns import ASCII, CERTAIN_MATCH, Pattern, Threads
-from .grammar import Grammar
+from ...engine.compile.patterns import ASCII, CERTAIN_MATCH, Pattern, Threads
+from ..grammar import Grammar
 
 ELEMENTS = (
     "He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb Mo "

@@ -12,13 +12,13 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import BatchEncoding, PreTrainedTokenizer, PreTrainedTokenizerBase
 
-from ..bridge.tensors import as_tensors
-from ..engine import Array, Policy
-from ..errors import clip
-from ..registry import register
-from .base import DomainTokenizer, bundled, require_text
-from .dplm2_grammar import Dplm2Grammar
-from .tracks import Track, content_track
+from ...bridge.tensors import as_tensors
+from ...engine import Array, Policy
+from ...errors import clip
+from ...registry import register
+from ..base import DomainTokenizer, bundled, require_text
+from ..tracks import Track, content_track
+from .grammar import Dplm2Grammar
 
 CODES = 8192
 PUBLISHED_MASK_ID = 8229

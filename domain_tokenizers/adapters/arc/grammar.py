@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .arc_layout import CANVAS_SHAPE, CODES, COLOURS, END_X, END_XY, END_Y, MAX_SIDE, NEW_LINE, PAD, SYMBOL, TOKENS
-from .grammar import Grammar
+from ..grammar import Grammar
+from .grids import CANVAS_SHAPE, CODES, COLOURS, END_X, END_XY, END_Y, MAX_SIDE, NEW_LINE, PAD, SYMBOL, TOKENS
 
 CELL = 0
 ROWS, COLUMNS = CANVAS_SHAPE

@@ -6,8 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from ..policy import Policy
 from .patterns import InexpressibleError, Pattern, escape, longest_of
-from .policy import Policy
 from .stages import CUT, Find, Lowercase, SpelledWords, Stage, WholeWords
 
 Spec = dict[str, Any]

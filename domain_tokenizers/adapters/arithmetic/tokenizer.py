@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..bridge.decoding import as_ids
-from ..engine import Array, Policy
-from ..registry import register
-from .arithmetic_grammar import ArithmeticGrammar
-from .base import DomainTokenizer, bundled, require_text
+from ...bridge.decoding import as_ids
+from ...engine import Array, Policy
+from ...registry import register
+from ..base import DomainTokenizer, bundled, require_text
+from .grammar import ArithmeticGrammar
 
 _NUMBER = re.compile(r"[0-9.]{2,}")
 _WHOLE_PART = re.compile(r"(?<![0-9.])[0-9]+")

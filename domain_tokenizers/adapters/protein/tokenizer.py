@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
-from ..engine.patterns import longest_of
-from ..registry import register
-from .base import DomainTokenizer
-from .tracks import Track, content_track
+from ...engine.compile.patterns import longest_of
+from ...registry import register
+from ..base import DomainTokenizer
+from ..tracks import Track, content_track
 
 
 @register

@@ -6,10 +6,10 @@ The published vocabulary has 42 tokens and loses salts, most metals and every re
 import re
 from collections.abc import Sequence
 
-from ..registry import register
-from . import smiles_chem
-from .base import DomainTokenizer, bundled
-from .smiles_grammar import SmilesGrammar
+from ...registry import register
+from ..base import DomainTokenizer, bundled
+from . import chemistry
+from .grammar import SmilesGrammar
 
 _ATOM = r"Br|Cl|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]"
 _LOOKS_LIKE_SMILES = re.compile(rf">*(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\~.()<>%0-9])*")
@@ -54,12 +54,12 @@ class SmilesTokenizer(DomainTokenizer):
 
     def is_valid(self, texts: Sequence[str]) -> list[bool]:
         """Whether RDKit reads each text as a sound molecule or reaction."""
-        return smiles_chem.is_valid(texts)
+        return chemistry.is_valid(texts)
 
     def canonical(self, texts: Sequence[str]) -> list[str]:
         """RDKit's one spelling of each molecule or reaction. Raises ValueError for an invalid one."""
-        return smiles_chem.canonical(texts)
+        return chemistry.canonical(texts)
 
     def randomized(self, texts: Sequence[str], seed: int | None = None) -> list[str]:
         """Another spelling of each molecule or reaction, for augmentation. Raises ValueError for an invalid one."""
-        return smiles_chem.randomized(texts, seed)
+        return chemistry.randomized(texts, seed)

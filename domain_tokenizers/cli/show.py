@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
-from .adapters.base import DomainTokenizer
-from .errors import printable
+from ..adapters.base import DomainTokenizer
+from ..errors import printable
 
 SHOWN_TOKENS = 300
 TOKEN_STYLES = tuple(f"black on {colour}" for colour in ("#a8d8ea", "#c7e9b0", "#ffe29a", "#e4c1f9"))

@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ..policy import Policy
 from .patterns import CERTAIN_MATCH, InexpressibleError, Pattern, Threads
-from .policy import Policy
 
 CUT = None
 END = ""

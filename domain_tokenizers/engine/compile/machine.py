@@ -14,9 +14,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..ragged import Array
+from ..runtime import LOCK
 from .patterns import ASCII, InexpressibleError
-from .ragged import Array
-from .runtime import LOCK
 from .stages import END, Stage, feed_stages
 
 START = 0

@@ -6,9 +6,9 @@ encloses. From the last to the first in raster order, each writes the next id ov
 
 import numpy as np
 
-from ..engine import Array
-from ..engine.runtime import kernel
-from .arc_layout import COLOURS
+from ...engine import Array
+from ...engine.runtime import kernel
+from .grids import COLOURS
 
 WORK_PER_CELL = 40
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array
-from ..errors import clip
+from ...engine import Array
+from ...errors import clip
 
 Grid = list[list[int]]
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from transformers import PreTrainedTokenizerFast
 
-from ..engine.runtime import LOCK
+from ...engine.runtime import LOCK
 from .files import FORMAT_VERSION, STAMP, TOKENIZER_FILE, VOCAB_FILE, read_backend, read_json, read_vocab
 from .hub import push_files
 

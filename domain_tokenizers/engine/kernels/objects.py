@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .runtime import jit
+from ..runtime import jit
 
 Array = np.ndarray
 _word = types.intp

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .grammar import Grammar
+from ..grammar import Grammar
 
 # What was read last.
 OPERATOR, SIGN, WHOLE, POINT, FRACTION, CLOSED = range(6)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.texts import Texts
-from ..errors import clip, require_extra
+from ...engine.texts import Texts
+from ...errors import clip, require_extra
 
 
 def is_valid(texts: Sequence[str]) -> list[bool]:

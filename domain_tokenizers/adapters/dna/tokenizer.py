@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..bridge.decoding import as_ids
-from ..engine import IGNORED_LABEL, Array, Ragged
-from ..engine.ragged import offsets_of
-from ..registry import register
-from .base import DomainTokenizer, bundled
+from ...bridge.decoding import as_ids
+from ...engine import IGNORED_LABEL, Array, Ragged
+from ...engine.ragged import offsets_of
+from ...registry import register
+from ..base import DomainTokenizer, bundled
 
 COMPLEMENT = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
 NUCLEOTIDE_CODES = frozenset("acgtunryswkmbdhv-")

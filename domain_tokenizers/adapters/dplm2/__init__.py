@@ -1,0 +1,1 @@
+"""Proteins with a track of structure codes, for DPLM2."""

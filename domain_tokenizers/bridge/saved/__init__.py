@@ -1,0 +1,1 @@
+"""A tokenizer as files: in a folder, or on the hub."""

@@ -1,0 +1,1 @@
+"""A tokenizer.json -> the tables that the kernels walk."""
