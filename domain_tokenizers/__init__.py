@@ -8,10 +8,15 @@ from .adapters.arc.tokenizer import ArcTokenizer
 from .adapters.arithmetic.tokenizer import ArithmeticTokenizer
 from .adapters.base import DomainTokenizer
 from .adapters.dna.tokenizer import DnaTokenizer
-from .adapters.dplm2.tokenizer import DPLM2Tokenizer, Protein
+from .adapters.dplm2.proteins import Protein
+from .adapters.dplm2.tokenizer import DPLM2Tokenizer
+from .adapters.files import Fasta, FileFormat, InputFile, Lines
 from .adapters.grammar import Grammar
 from .adapters.protein.tokenizer import ProteinTokenizer
+from .adapters.rows import Example, RowForms, SecondTrack, Text
 from .adapters.smiles.tokenizer import SmilesTokenizer
+from .adapters.syntax import Syntax
+from .adapters.tracks import Track, content_track
 from .errors import InputError, UnknownSymbolError
 from .registry import adapters_by_name, load, load_plugins, presets, register
 
@@ -21,13 +26,24 @@ __all__ = [
     "DPLM2Tokenizer",
     "DnaTokenizer",
     "DomainTokenizer",
+    "Example",
+    "Fasta",
+    "FileFormat",
     "Grammar",
     "InputError",
+    "InputFile",
+    "Lines",
     "Protein",
     "ProteinTokenizer",
+    "RowForms",
+    "SecondTrack",
     "SmilesTokenizer",
+    "Syntax",
+    "Text",
+    "Track",
     "UnknownSymbolError",
     "adapters_by_name",
+    "content_track",
     "load",
     "presets",
     "register",

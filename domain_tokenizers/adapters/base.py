@@ -1,6 +1,6 @@
 """The adapter contract. An adapter needs `domain`, `presets`, `roles` and `examples`; the rest has defaults."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -8,11 +8,15 @@ from tokenizers import Tokenizer
 
 from ..bridge.tokenizer import EngineTokenizer
 from ..errors import clip
+from .files import FileFormat, Lines
 from .grammar import Grammar
+from .rows import Example, Row, RowForms, Text, Value, is_ids
 from .tracks import Track, content_track
 
 # A saved folder, or a function that builds the backend.
 Preset = Path | Callable[[], Tokenizer]
+# Lines, each of pieces of text with their style, as `rich` spells styles.
+Drawing = Iterable[Sequence[tuple[str, str]]]
 
 
 class DomainTokenizer(EngineTokenizer):
@@ -20,14 +24,16 @@ class DomainTokenizer(EngineTokenizer):
     presets: ClassVar[Mapping[str, Preset]] = {}  # By name.
     roles: ClassVar[dict[str, str]] = {}  # {"pad_token": "[PAD]"}, for files that do not say.
     options: ClassVar[dict[str, Any]] = {}  # Load options and their defaults. They become attributes, and are saved.
-    examples: ClassVar[Sequence[Any]] = ()  # Ordinary values. A tokenizer that loses one is at fault.
+    examples: ClassVar[Sequence[Value]] = ()  # Ordinary values. A tokenizer that loses one is at fault.
     signature: ClassVar[frozenset[str]] = frozenset()  # Tokens by which a vocabulary is known to be of this domain.
     replaces: ClassVar[tuple[str, ...]] = ()  # Other values of `tokenizer_class` whose ids this adapter reproduces.
 
     file_format: ClassVar[Literal["lines", "fasta", "json"]] = "lines"  # What `domtok decode` writes.
+    file_formats: ClassVar[tuple[FileFormat, ...]] = (Lines(),)  # `domtok decode` writes the first.
     column_names: ClassVar[tuple[str, ...]] = ("text",)  # Where tables and rows keep the values, best first.
     structure_columns: ClassVar[tuple[str, ...]] = ()  # Likewise for a second track, if `render` takes one.
     name_follows: ClassVar[bool] = False  # In a file, a value ends at the first space.
+    row_forms: ClassVar[RowForms] = RowForms()  # Pairs, a second track, and how cells spell a value.
     ambiguity_codes: ClassVar[str] = ""  # Symbols of the domain for which the unknown token rightly stands.
     answer_marker: ClassVar[str | None] = None  # A causal model's answer starts after the last of these.
 
@@ -36,13 +42,17 @@ class DomainTokenizer(EngineTokenizer):
         """Asked about files that name no class."""
         return bool(cls.signature) and cls.signature <= vocab.keys()
 
-    def render(self, value: Any) -> str:
+    def render(self, value: Value) -> str:
         """A value of the domain as text."""
         return require_text(value)
 
-    def from_text(self, text: str) -> Any:
+    def from_text(self, text: str) -> Value:
         """The inverse of `render`, on joined tokens. Raises ValueError if they are no value."""
         return text
+
+    def is_text(self, string: str) -> bool | None:
+        """Whether a string has been through `render`. None if it does not show: then its column's name decides."""
+        return None
 
     def looks_like_value(self, cell: str) -> bool:
         """Helps to find the right column of a table without a known header."""
@@ -60,12 +70,51 @@ class DomainTokenizer(EngineTokenizer):
         """What `constrain` lets a model write."""
         return Grammar()
 
+    def draw(self, value: Value) -> Drawing:
+        """The picture that `domtok show` puts above the tokens."""
+        return ()
+
+    # What the members above add up to. Adapters leave these as they are.
+
+    def read_row(self, row: Row) -> Example:
+        """The parts of a row in any form. A second track is joined with the input.
+
+        >>> load("dplm2").read_row({"aa_seq": "mk", "struct_seq": "0007,0042", "y": 1})[:4]
+        (Protein(sequence='MK', structure=[7, 42]), None, None, {'y': 1})
+        """
+        example = row if isinstance(row, Example) else self.row_forms.example(row, self.column_names)
+        first, target = self._read_string(example.input), self._read_string(example.target)
+        if example.second_track is not None and (track := self.row_forms.second_track):
+            own_first, own_second = (None, None) if first is None else track.split(self.value_of(first))
+            # Ids or text that were made from the row's columns hold both tracks already.
+            first = track.join(own_first, example.second_track) if own_second is None else first
+        return Example(first, target, None, example.labels, example.id)
+
+    def text_of(self, content: Value) -> str:
+        """The text of an example's input or target, unless that is ids."""
+        return content if isinstance(content, Text) else self.render(content)
+
+    def value_of(self, content: Value) -> Value:
+        """The value of an example's input or target."""
+        if isinstance(content, Text):
+            return self.parse(self.encode(str(content)))
+        return self.parse(content) if is_ids(content) else content
+
+    def _read_string(self, content: Value) -> Value:
+        if not isinstance(content, str):
+            return content
+        is_text = self.is_text(content)
+        if isinstance(content, Text) if is_text is None else is_text:
+            return content if isinstance(content, Text) else Text(content)
+        read_cell = self.row_forms.cell_reader([content])
+        return read_cell(str(content)) if read_cell else str(content)
+
 
 def bundled(*presets: str) -> dict[str, Path]:
     return {preset: Path(__file__).parents[1] / "configs" / preset for preset in presets}
 
 
-def require_text(value: Any) -> str:
+def require_text(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"expected a str, got {type(value).__name__} {clip(value)}")
     return value

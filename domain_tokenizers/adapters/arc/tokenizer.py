@@ -9,11 +9,14 @@ from transformers import BatchEncoding
 
 from ...bridge.tensors import as_tensors
 from ...registry import register
-from ..base import DomainTokenizer, bundled
+from ..base import DomainTokenizer, Drawing, bundled
 from ..tracks import Track, content_track
+from .drawing import draw_grid
+from .files import ArcJson
 from .grammar import ArcGrammar
 from .grids import CANVAS_SHAPE, COLOURS, TOKENS, Grid, as_cells, canvas_of, compact_of, read_grid
 from .objects import object_ids
+from .rows import ArcRows
 
 START, END = "<s>", "</s>"
 _SPELLINGS = np.array(TOKENS, object)
@@ -32,7 +35,9 @@ class ArcTokenizer(DomainTokenizer):
     examples = ([[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]], [[3]])
     signature = frozenset(TOKENS)
     file_format = "json"
+    file_formats = (ArcJson(),)
     column_names = ("grid", "text")
+    row_forms = ArcRows()
     answer_marker = START
 
     def render(self, value: Any, compact: bool = False) -> str:
@@ -46,6 +51,12 @@ class ArcTokenizer(DomainTokenizer):
 
     def from_text(self, text: str) -> Grid:
         return read_grid(text)
+
+    def is_text(self, string: str) -> bool:
+        return not string.lstrip().startswith("[")
+
+    def draw(self, value: Grid) -> Drawing:
+        return draw_grid(value)
 
     def render_task(self, task: Mapping[str, Any], test_index: int = 0, answer: bool = False) -> str:
         """A whole task in the compact layout: each training pair, then one test input.

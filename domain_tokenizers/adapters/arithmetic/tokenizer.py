@@ -15,6 +15,7 @@ from ...engine import Array, Policy
 from ...registry import register
 from ..base import DomainTokenizer, bundled, require_text
 from .grammar import ArithmeticGrammar
+from .rows import ArithmeticRows
 
 _NUMBER = re.compile(r"[0-9.]{2,}")
 _WHOLE_PART = re.compile(r"(?<![0-9.])[0-9]+")
@@ -30,6 +31,7 @@ class ArithmeticTokenizer(DomainTokenizer):
     examples = ("12+34=46", "7*8=56")
     signature = frozenset({*"0123456789+*=", "[PAD]", "[BOS]", "[EOS]"})
     column_names = ("text", "equation", "expression", "problem")
+    row_forms = ArithmeticRows()
     answer_marker = "="
     policy = Policy(advice="The preset 'arithmetic-digits' takes numbers of any length, and + - * / = ( ) . ^ %.")
 

@@ -1,7 +1,6 @@
 """DNA and RNA. Tokens are lower case, as in the published vocabulary; values are upper case."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from ...engine import IGNORED_LABEL, Array, Ragged
 from ...engine.ragged import offsets_of
 from ...registry import register
 from ..base import DomainTokenizer, bundled
+from ..files import Fasta
+from .rows import DnaRows
 
 COMPLEMENT = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
 NUCLEOTIDE_CODES = frozenset("acgtunryswkmbdhv-")
@@ -33,7 +34,9 @@ class DnaTokenizer(DomainTokenizer):
     signature = frozenset({"a", "c", "g", "t", "[PAD]", "[UNK]", "[BOS]", "[EOS]"})
     inline_roles = ("unk_token",)
     file_format = "fasta"
+    file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "dna", "rna", "text")
+    row_forms = DnaRows()
     ambiguity_codes = "NRYSWKMBDHV"
 
     @classmethod
@@ -45,10 +48,7 @@ class DnaTokenizer(DomainTokenizer):
         return (text.replace(self.unk_token, "N") if self.unk_token else text).upper()
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str] | None:
-        rows = [words for cell in sample if len(words := cell.split()) > 1]
-        # In a run of one base, blocks overlap by chance.
-        proofs = [words for words in rows if len(set(words)) > 2 and _overlap(words)]
-        return _join_kmers if proofs and 2 * len(proofs) >= len(rows) else None
+        return self.row_forms.cell_reader(sample)
 
     @property
     def complement_map(self) -> dict[int, int]:
@@ -102,15 +102,3 @@ class DnaTokenizer(DomainTokenizer):
         padded = np.empty((len(texts), int(rows.lengths.max(initial=0))), np.float32)
         Ragged(weights.astype(np.float32), rows.offsets).pad_into(padded, 0, self.padding_side == "left")
         return padded
-
-
-def _overlap(words: Sequence[str]) -> bool:
-    return all(len(word) > 1 and word[1:] == following[:-1] for word, following in pairwise(words))
-
-
-def _join_kmers(cell: str) -> str:
-    """DNABERT's tables hold each base k times: "ACG CGT GTA" is ACGTA."""
-    words = cell.split()
-    if not _overlap(words):
-        raise ValueError("the file holds overlapping k-mers, but those of this record do not overlap")
-    return "".join([*words[:1], *(word[-1] for word in words[1:])])

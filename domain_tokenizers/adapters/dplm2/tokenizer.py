@@ -4,9 +4,8 @@ Departures from the published tokenizer: `<mask_struct>` is 8228 and not 8229, a
 and a bad code raises, because the codes after it could be read in a shifted frame.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
@@ -14,30 +13,17 @@ from transformers import BatchEncoding, PreTrainedTokenizer, PreTrainedTokenizer
 
 from ...bridge.tensors import as_tensors
 from ...engine import Array, Policy
-from ...errors import clip
 from ...registry import register
-from ..base import DomainTokenizer, bundled, require_text
+from ..base import DomainTokenizer, bundled
 from ..tracks import Track, content_track
+from .files import StructureFasta
 from .grammar import Dplm2Grammar
+from .proteins import SPELLED_CODES, Protein, as_protein, framed, read_tracks, render_tracks, residue_count
+from .rows import Dplm2Rows
 
-CODES = 8192
 PUBLISHED_MASK_ID = 8229
 TASKS = ("joint", "folding", "inverse_folding", "co_generation")
 STRUCTURE_TYPE, SEQUENCE_TYPE, PAD_TYPE = range(3)
-
-_SPELLED_CODES = [f"{code:04}" for code in range(CODES)]
-_TRACK = "(?P<{0}><cls_{1}>{2}*+(?:<eos_{1}>|$)|{2}*+(?:<eos_{1}>)?)"
-_STRUCTURE, _SEQUENCE = _TRACK.format("structure", "struct", "[0-9]"), _TRACK.format("sequence", "aa", "[A-Z.-]")
-# `generate` stops only at <eos_aa>, so that also follows a last structure track.
-_LAYOUTS = [re.compile(f"{tracks}(?:<eos_aa>)*") for tracks in (_STRUCTURE + _SEQUENCE, _SEQUENCE + _STRUCTURE)]
-_MARKER = re.compile(r"<\w+>")
-
-
-class Protein(NamedTuple):
-    """Amino acids, and one structure code from 0 to 8191 for each. Either may be None."""
-
-    sequence: str | None = None
-    structure: list[int] | None = None
 
 
 class _PreTrainedTokenizerType(PreTrainedTokenizer):
@@ -65,11 +51,13 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         "mask_token": "<mask_aa>",
     }
     examples = (Protein("MKTAYIAK", [0, 42, 8191, 7, 7, 1234, 4096, 1]), Protein("ACDEFGHIKLMNPQRSTVWYXBUZO"))
-    signature = frozenset({*roles.values(), *_SPELLED_CODES})
+    signature = frozenset({*roles.values(), *SPELLED_CODES})
     inline_roles = ("aa_cls_token", "aa_eos_token", "aa_unk_token", "struct_cls_token", "struct_eos_token")
     file_format = "fasta"
+    file_formats = (StructureFasta(),)
     column_names = ("sequence", "aa_seq", "seq", "protein", "text")
     structure_columns = ("structure", "struct_seq")
+    row_forms = Dplm2Rows()
     answer_marker = "<cls_"
     policy = Policy(refused_starts="0123456789", advice="A structure code has four digits, from 0000 to 8191.")
 
@@ -107,19 +95,13 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         >>> load("dplm2").render(Protein("MK", [7, 42]))
         '<cls_struct>00070042<eos_struct><cls_aa>MK<eos_aa>'
         """
-        return "".join(_render_tracks(as_protein(value)))
+        return "".join(render_tracks(as_protein(value)))
 
     def from_text(self, text: str) -> Protein:
-        text = text.replace(self.aa_unk_token, "X")
-        match = _LAYOUTS[0].fullmatch(text) or _LAYOUTS[1].fullmatch(text)
-        if match is None or not text:
-            raise ValueError(
-                f"not a protein: each track must hold only its own tokens, and appear once: {clip(text, 80)}"
-            )
-        sequence, digits = (_MARKER.sub("", match[track]) for track in ("sequence", "structure"))
-        structure = [int(digits[start : start + 4]) for start in range(0, len(digits), 4)]
-        has_sequence = sequence or match["sequence"].startswith(self.aa_cls_token)
-        return as_protein(Protein(sequence if has_sequence else None, structure if match["structure"] else None))
+        return read_tracks(text)
+
+    def is_text(self, string: str) -> bool:
+        return "<cls_" in string or "<eos_" in string
 
     def looks_like_value(self, cell: str) -> bool:
         return cell.startswith("<cls_") or (cell.isalpha() and cell.isupper())
@@ -174,64 +156,15 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         generator, cropped = np.random.default_rng(seed), []
         for row, value in enumerate(proteins):
             protein = as_protein(value, row)
-            start = int(generator.integers(max(_length(protein) - length, 0) + 1))
+            start = int(generator.integers(max(residue_count(protein) - length, 0) + 1))
             cropped.append(Protein._make(None if track is None else track[start : start + length] for track in protein))
         return cropped
 
 
-def as_protein(value: Any, row: int | None = None) -> Protein:
-    """Checks a Protein, a mapping with its two keys, or a bare sequence. Codes may be text, as in "0007,0042"."""
-    name = "the protein" if row is None else f"protein {row}"
-    if isinstance(value, Mapping):
-        value = Protein(value.get("sequence"), value.get("structure"))
-    if not isinstance(value, Protein | str):
-        raise TypeError(f"{name} must be a Protein or a str, not {type(value).__name__} {clip(value)}")
-    sequence, structure = Protein(value) if isinstance(value, str) else value
-    if sequence is not None:
-        sequence = "".join(require_text(sequence).split())
-        if stray := re.search(r"[0-9]|<\w+>", sequence):
-            raise ValueError(
-                f"{name} has {stray[0]!r} at position {stray.start() + 1} of its sequence, which is no residue"
-            )
-    if isinstance(structure, str):
-        codes = structure.replace(",", " ").split()
-        structure = [int(code) if len(code) == 4 and code.isdecimal() else code for code in codes]
-    if structure is not None:
-        structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
-        for index, code in enumerate(structure):
-            if not isinstance(code, int | np.integer) or not 0 <= code < CODES:
-                raise ValueError(
-                    f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0000 to 8191"
-                )
-    if sequence is None and structure is None:
-        raise ValueError(f"{name} has neither a sequence nor a structure")
-    if sequence is not None and structure is not None and len(sequence) != len(structure):
-        raise ValueError(
-            f"{name} has tracks of unequal length: {len(sequence)} residues, {len(structure)} structure codes"
-        )
-    return Protein(sequence, structure)
-
-
-def _length(protein: Protein) -> int:
-    return len(protein.sequence or protein.structure or ())
-
-
-def _framed(track: str, body: str) -> str:
-    return f"<cls_{track}>{body}<eos_{track}>"
-
-
-def _render_tracks(protein: Protein) -> tuple[str, str]:
-    sequence, structure = protein
-    return (
-        "" if structure is None else _framed("struct", "".join([_SPELLED_CODES[code] for code in structure])),
-        "" if sequence is None else _framed("aa", sequence),
-    )
-
-
 def _task_tracks(protein: Protein, masked: tuple[bool, bool], row: int) -> list[str]:
     texts = [
-        _framed(track, f"<mask_{track}>" * _length(protein)) if is_masked else text
-        for track, text, is_masked in zip(("struct", "aa"), _render_tracks(protein), masked, strict=True)
+        framed(track, f"<mask_{track}>" * residue_count(protein)) if is_masked else text
+        for track, text, is_masked in zip(("struct", "aa"), render_tracks(protein), masked, strict=True)
     ]
     if any(masked) and not all(texts):
         raise ValueError(

@@ -10,7 +10,9 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 from ...engine.compile.patterns import longest_of
 from ...registry import register
 from ..base import DomainTokenizer
+from ..files import Fasta
 from ..tracks import Track, content_track
+from .rows import ProteinRows
 
 
 @register
@@ -24,7 +26,9 @@ class ProteinTokenizer(DomainTokenizer):
     replaces = ("EsmTokenizer",)
     inline_roles = ("unk_token",)
     file_format = "fasta"
+    file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "protein", "text")
+    row_forms = ProteinRows()
     pairs_like_python_backend = True
 
     @classmethod
@@ -41,6 +45,9 @@ class ProteinTokenizer(DomainTokenizer):
 
     def from_text(self, text: str) -> str:
         return text.replace(self.unk_token, "X")
+
+    def is_text(self, string: str) -> bool:
+        return False
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
         # In files, lower case marks low confidence or an insertion, and not another residue.

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...engine.compile.patterns import ASCII, CERTAIN_MATCH, Pattern, Threads
+from ..base import DomainTokenizer
 from ..grammar import Grammar
 
 ELEMENTS = (
@@ -54,6 +55,10 @@ class State(NamedTuple):
     atom: Atom | None = None
     atoms: int = 0
     shape: Shape = Shape()
+
+
+def smiles_grammar(tokenizer: DomainTokenizer, reactions: bool, valence: bool) -> Grammar:
+    return SmilesGrammar(reactions, whole_labels="%99" in tokenizer.engine.vocab)
 
 
 class SmilesGrammar(Grammar):

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 
 from ...registry import register
 from ..base import DomainTokenizer, bundled
+from ..grammar import Grammar
 from . import chemistry
-from .grammar import SmilesGrammar
+from .files import Sdf, Smi
+from .grammar import smiles_grammar
+from .rows import SmilesRows
 
 _ATOM = r"Br|Cl|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]"
 _LOOKS_LIKE_SMILES = re.compile(rf">*(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\~.()<>%0-9])*")
@@ -33,11 +36,13 @@ class SmilesTokenizer(DomainTokenizer):
         "[CH3:1][OH:2]>>[CH2:1]=[O:2]",
     )
     signature = frozenset({"C", "c", "N", "O", "Cl", "Br", "(", ")", "=", "#", "1"})
+    file_formats = (Smi(), Sdf())
     column_names = (
         *("smiles", "canonical_smiles", "isomeric_smiles", "smi", "mol", "molecule"),
-        *("rxn_smiles", "reaction_smiles", "rxn", "reaction", "text"),
+        *("rxn_smiles", "reaction_smiles", "rxn", "reaction", "reactants>reagents>production", "text"),
     )
     name_follows = True
+    row_forms = SmilesRows()
     answer_marker = ">"
 
     @classmethod
@@ -48,9 +53,12 @@ class SmilesTokenizer(DomainTokenizer):
     def looks_like_value(self, cell: str) -> bool:
         return _LOOKS_LIKE_SMILES.fullmatch(cell) is not None
 
-    def grammar(self, reactions: bool = False) -> SmilesGrammar:
-        """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`."""
-        return SmilesGrammar(reactions, whole_labels="%99" in self.engine.vocab)
+    def grammar(self, reactions: bool = False, valence: bool = True) -> Grammar:
+        """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`.
+
+        Without `valence`, only the syntax is held to.
+        """
+        return smiles_grammar(self, reactions, valence)
 
     def is_valid(self, texts: Sequence[str]) -> list[bool]:
         """Whether RDKit reads each text as a sound molecule or reaction."""
