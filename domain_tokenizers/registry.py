@@ -20,7 +20,7 @@ GENERIC_CLASSES = (None, "PreTrainedTokenizerFast", "PreTrainedTokenizer", "Toke
 STOCK_OPTIONS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "clean_up_tokenization_spaces"),
     *("split_special_tokens", "extra_special_tokens", "additional_special_tokens", "chat_template", "add_prefix_space"),
-    *("max_len", "verbose", "use_fast", "trust_remote_code", *HUB_OPTIONS),
+    *("max_len", "verbose", "use_fast", "trust_remote_code", "causal", "portable", *HUB_OPTIONS),
 )
 
 _adapters: dict[str, Adapter] = {}
@@ -61,7 +61,7 @@ def presets() -> list[str]:
     return [preset for adapter in adapters_by_name().values() for preset in adapter.presets]
 
 
-def load(source: str | os.PathLike[str], **kwargs: Any) -> Any:
+def load(source: str | os.PathLike[str], **kwargs: Any) -> DomainTokenizer:
     """A tokenizer from a preset, a class name, a folder, a tokenizer.json or a hub id. It never runs code from there.
 
     Takes the options of `from_pretrained`, and the adapter's own.

@@ -76,6 +76,11 @@ class DomainTokenizer(EngineTokenizer):
 
     # What the members above add up to. Adapters leave these as they are.
 
+    @property
+    def writes_own_specials(self) -> bool:
+        text = self.render(self.examples[0]) if self.examples else ""
+        return any(token and token in text for token in (self.bos_token, self.eos_token))
+
     def read_row(self, row: Row) -> Example:
         """The parts of a row in any form. A second track is joined with the input.
 

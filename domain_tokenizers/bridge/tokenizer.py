@@ -8,18 +8,46 @@ from transformers import BatchEncoding
 
 from ..engine import IGNORED_LABEL, Ragged
 from .decoding import DecodingOnEngine, as_ids
+from .framing import Framing
 from .padding import PaddingOnEngine
+from .saved.files import STAMP
 from .saved.saving import SavedAsStockParts
 
 
-class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
+class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockParts):
     # The roles of the special tokens that may stand inside a value.
     inline_roles: ClassVar[tuple[str, ...]] = ()
 
+    # For decoder models: the template ends no text, so that a prompt stays open. Collators add the end token.
+    causal = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        ends = {name: kwargs.pop(name, None) for name in ("add_bos_token", "add_eos_token")}
+        super().__init__(*args, **kwargs)
+        self.causal = kwargs.get("causal", False)
+        if not isinstance(self.causal, bool):
+            raise TypeError(f"causal must be True or False, not {self.causal!r}")
+        if self.causal and ends["add_eos_token"]:
+            raise ValueError("causal=True ends no text, so it cannot go with add_eos_token=True")
+        # A saved template is open already, and may have been made without a start token.
+        if self.causal and not kwargs.get(STAMP, {}).get("causal"):
+            self._leave_texts_open(with_start=not self.writes_own_specials)
+        for name, wanted in ends.items():
+            if wanted is not None:
+                setattr(self, name, wanted)
+
     @property
     def writes_own_specials(self) -> bool:
-        """Whether start and end tokens are part of the text, because the template adds none."""
-        return not self.engine.templates[False, True].special_ids
+        """Whether start and end tokens are part of the text, so that the template need add none."""
+        raise NotImplementedError
+
+    def _convert_token_to_id_with_added_voc(self, token: str) -> int:
+        """Also finds a token as it is written in a text: "A" where the vocabulary has "a"."""
+        backend = self._tokenizer
+        token_id = backend.token_to_id(token)
+        if token_id is None and backend.normalizer is not None:
+            token_id = backend.token_to_id(backend.normalizer.normalize_str(token))
+        return self.unk_token_id if token_id is None else token_id
 
     def from_text(self, text: str) -> Any:
         raise NotImplementedError

@@ -52,9 +52,12 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         specials = {token.content for token in backend.get_added_tokens_decoder().values() if token.special}
         named = kwargs.get("model_specific_special_tokens") or {}
         roles = {role: token for role, token in self.roles.items() if token in specials and role not in named}
+        self.portable = kwargs.pop("portable", False)
         super().__init__(tokenizer_object=backend, **(self.options | roles | kwargs))
         for name in self.options:
             setattr(self, name, self.init_kwargs[name])
+        if self.portable:
+            self._check_portable()
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
@@ -71,11 +74,16 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
         push_to_hub: bool = False,
-        portable: bool = False,
+        portable: bool | None = None,
         **kwargs: Any,
     ) -> tuple[str, ...]:
-        """With `portable`, the folder names the stock class, so it loads without this package and never asks to."""
+        """With `portable`, the folder names the stock class, so it loads without this package and never asks to.
+
+        It defaults to `self.portable`.
+        """
         folder = Path(save_directory)
+        if portable is None:
+            portable = self.portable and self.can_be_portable
         if portable:
             self._check_portable()
         folder.mkdir(parents=True, exist_ok=True)
@@ -101,18 +109,26 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
         path.write_text("".join(f"{token}\n" for token in sorted(vocab, key=vocab.get)), encoding="utf-8", newline="\n")
         return (str(path),)
 
-    def push_to_hub(self, repo_id: str, *, portable: bool = False, **kwargs: Any) -> Any:
+    def push_to_hub(self, repo_id: str, *, portable: bool | None = None, **kwargs: Any) -> Any:
         """Uploads every file in one commit, with a short model card if the repository has no README."""
         with tempfile.TemporaryDirectory() as folder:
             return push_files(self, repo_id, Path(folder), self.save_pretrained(folder, portable=portable), **kwargs)
 
+    @property
+    def can_be_portable(self) -> bool:
+        """Whether stock parts can express every option that is set."""
+        return not self._own_settings()
+
+    def _own_settings(self) -> list[str]:
+        defaults = self.options | {"split_special_tokens": False}
+        return [f"{name}={getattr(self, name)!r}" for name in defaults if getattr(self, name) != defaults[name]]
+
     def _check_portable(self) -> None:
-        for name, default in (self.options | {"split_special_tokens": False}).items():
-            if getattr(self, name) != default:
-                raise ValueError(
-                    f"cannot save with portable=True: stock parts cannot express {name}={getattr(self, name)!r}, "
-                    "so other libraries would feed the model differently. Save without portable=True."
-                )
+        if settings := self._own_settings():
+            raise ValueError(
+                f"cannot save with portable=True: stock parts cannot express {', '.join(settings)}, "
+                "so other libraries would feed the model differently. Leave out portable=True."
+            )
 
     def _complete_config(self, config: dict[str, Any], portable: bool) -> dict[str, Any]:
         name = type(self).__name__
@@ -126,11 +142,14 @@ class SavedAsStockParts(PreTrainedTokenizerFast):
             config["additional_special_tokens"] = self.extra_special_tokens
         auto_map = config["auto_map"] if isinstance(config.get("auto_map"), dict) else {}
         return config | {
-            STAMP: {"adapter": name, "format": FORMAT_VERSION},
+            STAMP: {"adapter": name, "format": FORMAT_VERSION, "causal": self.causal},
             "tokenizer_class": "PreTrainedTokenizerFast" if portable else name,
             "auto_map": auto_map | {"AutoTokenizer": [None, f"{SHIM_MODULE}.{name}"]},
             # With this entry, loaders ignore the legacy files that an older save may have left in the folder.
             "added_tokens_decoder": {i: token.__getstate__() for i, token in self.added_tokens_decoder.items()},
+            "portable": portable,
+            # Without this entry, the stock class of transformers 4 adds `token_type_ids`, which many models refuse.
+            "model_input_names": self.model_input_names,
             "padding_side": self.padding_side,
             "truncation_side": self.truncation_side,
         }
