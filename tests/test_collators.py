@@ -8,7 +8,7 @@ from support import MAIN_PRESETS, example_texts, shared_tokenizer, tiny_gpt2
 from torch.utils.data import DataLoader
 
 import domain_tokenizers as dt
-from domain_tokenizers.training import ArcCollator, CausalLMCollator, DPLM2Collator, MaskedLMCollator
+from domain_tokenizers.training import ArcCollator, CausalLMCollator, Collator, DPLM2Collator, MaskedLMCollator
 
 PROTEIN = dt.Protein("MKTAYIAKQR" * 3, list(range(30)))
 
@@ -109,17 +109,6 @@ def test_labels_that_come_with_the_rows():
     assert batch["labels"].tolist() == [[-100] * 5 + [9, 21, 1]]
 
 
-def test_packed_rows_do_not_see_each_other():
-    tokenizer, texts = shared_tokenizer("dna"), ["ACNGT", "TTGACA", "G"]
-    packed, padded = CausalLMCollator(tokenizer, packing=True)(texts), CausalLMCollator(tokenizer)(texts)
-    assert packed["position_ids"].tolist() == [[*range(7), *range(8), *range(3)]]
-    assert padded["labels"][0].tolist() == [-100, 4, 5, -100, 6, 7, 3, -100]
-    model = tiny_gpt2(tokenizer)
-    together, apart = model(**packed), model(**padded)
-    assert torch.allclose(together.logits[0], apart.logits[padded["attention_mask"] == 1], atol=1e-5)
-    assert torch.allclose(together.loss, apart.loss)
-
-
 def test_arc_collator_feeds_an_encoder_decoder():
     tokenizer, grid = shared_tokenizer("arc"), [[1, 2, 3], [4, 5, 6]]
     text = tokenizer.render(grid)
@@ -135,21 +124,43 @@ def test_arc_collator_feeds_an_encoder_decoder():
     assert transformers.T5ForConditionalGeneration(config)(**batch).loss > 0
 
 
-@pytest.mark.parametrize(
-    ("task", "masks"),
-    [("folding", {8228}), ("inverse_folding", {32}), ("joint", {32, 8228}), ("single_track", {32, 8228})],
-)
-def test_dplm2_noise(task, masks):
-    tokenizer = shared_tokenizer("dplm2")
-    text = tokenizer.render(PROTEIN)
-    rows = [PROTEIN, PROTEIN._asdict(), {"text": text}, {"input_ids": tokenizer.encode(text)}] * 5
-    batch = DPLM2Collator(tokenizer, task, seed=0)(rows)
-    is_masked = batch["labels"] != -100
-    assert set(batch["input_ids"][is_masked].tolist()) == masks
+@pytest.mark.parametrize("task", ["folding", "inverse_folding", "joint", "independent", "single_track"])
+def test_dplm2_noise(task):
+    tokenizer, protein = shared_tokenizer("dplm2"), dt.Protein("MKTAYIAKQR" * 40, list(range(400)))
+    batch = DPLM2Collator(tokenizer, task, seed=0)([protein] * 40)
+    is_masked, levels = batch["labels"] != -100, batch["noise_levels"]
+    restored = torch.where(is_masked, batch["labels"], batch["input_ids"])
+    assert [tokenizer.parse(row) for row in restored] == [protein] * 40
+    assert torch.equal(batch["input_ids"][is_masked], torch.tensor([8228, 32])[batch["type_ids"][is_masked]])
     assert is_masked.any(axis=1).all()
-    restored = {str(tokenizer.parse(row)) for row in torch.where(is_masked, batch["labels"], batch["input_ids"])}
-    halves = [dt.Protein(PROTEIN.sequence), dt.Protein(None, PROTEIN.structure)]
-    assert restored == set(map(str, halves if task == "single_track" else [PROTEIN]))
+    assert torch.allclose(is_masked.reshape(40, 2, -1).sum(2) / 400, levels, atol=0.1)
+    assert (levels > 0).tolist() == [[task != "inverse_folding", task != "folding"]] * 40
+    assert torch.equal(levels[:, 0], levels[:, 1]) == (task == "joint")
+    assert batch["single_modality"].tolist() == [task == "single_track"] * 40
+    weights = (1 - levels + 1 / 500).repeat_interleave(402, dim=1) * is_masked
+    assert torch.allclose(batch["loss_weights"], weights, atol=1e-6)
+
+
+def test_a_protein_with_one_track_is_noised_there():
+    batch = DPLM2Collator(shared_tokenizer("dplm2"), "folding", seed=0)(["MK", {"struct_seq": "0007,0042"}])
+    assert (batch["noise_levels"] > 0).tolist() == [[False, True], [True, False]]
+    assert batch["single_modality"].all() and (batch["labels"] != -100).any(axis=1).all()
+
+
+def test_a_collator_of_ones_own():
+    class Seq2Seq(Collator):
+        def collate(self, rows):
+            examples = self.read(rows)
+            ids, mask = self.pad(self.encode([example.input for example in examples]))
+            labels, _ = self.pad(self.encode([example.target for example in examples]), -100)
+            return {"input_ids": ids, "attention_mask": mask, "labels": labels, "noise": self.random.random(len(ids))}
+
+    rows = [{"text": "AC", "text_target": "G"}, {"text": "A", "text_target": "TT"}]
+    batch = Seq2Seq(shared_tokenizer("dna"), seed=0)(rows)
+    assert batch["input_ids"].tolist() == [[2, 4, 5, 3], [2, 4, 3, 0]]
+    assert batch["attention_mask"].tolist() == [[1, 1, 1, 1], [1, 1, 1, 0]]
+    assert batch["labels"].tolist() == [[2, 6, 3, -100], [2, 7, 7, 3]]
+    assert torch.equal(batch["noise"], Seq2Seq(shared_tokenizer("dna"), seed=0)(rows)["noise"])
 
 
 @pytest.mark.parametrize("preset", MAIN_PRESETS)

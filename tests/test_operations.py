@@ -10,7 +10,16 @@ from hypothesis import strategies as st
 from support import compiled, shared_tokenizer
 
 import domain_tokenizers as dt
-from domain_tokenizers.adapters.arc_tasks import Augmentation, score, write_submission
+from domain_tokenizers.adapters.arc_tasks import (
+    Augmentation,
+    leave_one_out,
+    parse_grids,
+    render_task,
+    score,
+    submission,
+    vote,
+    write_submission,
+)
 
 TASK = {"name": "t", "train": [{"input": [[1, 2, 0], [3, 4, 5]], "output": [[6], [7]]}], "test": [{"input": [[8, 9]]}]}
 
@@ -110,6 +119,43 @@ def test_scoring_and_submission(tmp_path):
     assert json.loads((tmp_path / "submission.json").read_text())["b"] == [{"attempt_1": [[3]], "attempt_2": [[0]]}]
 
 
+def test_tasks_as_text_without_a_tokenizer():
+    assert parse_grids(render_task(TASK)) == [[[1, 2, 0], [3, 4, 5]], [[6], [7]], [[8, 9]]]
+
+
+def test_leave_one_out():
+    one, two, three = ({"input": [[n]], "output": [[n, n]]} for n in (1, 2, 3))
+    assert leave_one_out({"train": [one, two], "test": [{"input": [[9]]}, three]}) == [
+        {"train": [two, three], "test": [one]},
+        {"train": [one, three], "test": [two]},
+        {"train": [one, two], "test": [three]},
+    ]
+
+
+def test_a_vote_undoes_each_augmentation():
+    right, near, stray = [[1, 2, 3]], [[1, 2, 4]], [[5]]
+    used = [Augmentation.random(seed) for seed in range(7)]
+    answers = [stray, near, right, None, right, near, right]
+    assert vote([grid and augment(grid) for grid, augment in zip(answers, used, strict=True)], used) == [right, near]
+    assert vote([None]) == []
+
+
+def test_a_submission_has_every_test_of_every_task():
+    tasks, blank = {"a": {"test": [{}, {}]}, "b": {"test": [{}]}}, {"attempt_1": [[0]], "attempt_2": [[0]]}
+    assert submission({"a": [[[[1]]]]}, tasks) == {"a": [blank | {"attempt_1": [[1]]}, blank], "b": [blank]}
+    with pytest.raises(ValueError, match="attempts at c, which is not among"):
+        submission({"c": []}, tasks)
+
+
+def test_a_motif_is_held_and_its_scaffold_is_free():
+    tokenizer, motif = shared_tokenizer("dplm2"), dt.Protein("<mask_aa>K<mask_aa>", [None, 7, None])
+    batch = tokenizer.two_track([motif], return_tensors="pt")
+    assert batch["input_ids"].tolist() == [[33, 8228, 43, 8228, 34, 0, 32, 15, 32, 2]]
+    assert (~batch["partial_mask"]).tolist() == [[False, True, False, True, False] * 2]
+    assert tokenizer.two_track([motif], "folding")["partial_mask"].tolist() == [[0] * 5 + [1, 0, 1, 0, 1]]
+    assert {crop.sequence for crop in tokenizer.crop([motif] * 20, 2, seed=0)} == {"<mask_aa>K", "K<mask_aa>"}
+
+
 def test_a_crop_is_shared_by_both_tracks():
     protein = dt.Protein("ACDEFGHIKL", list(range(10)))
     crops = shared_tokenizer("dplm2").crop([protein] * 60, 4, seed=0)
@@ -122,5 +168,6 @@ def test_two_track():
     batch = tokenizer.two_track([dt.Protein("MK"), dt.Protein("A")], task="folding", return_tensors=None)
     assert batch["input_ids"] == [[33, 8228, 8228, 34, 0, 20, 15, 2], [33, 8228, 34, 1, 0, 5, 2, 1]]
     assert batch["partial_mask"][1] == [0, 0, 0, 0, 1, 1, 1, 0]
+    assert tokenizer.two_track([dt.Protein("MK")], task="folding")["partial_mask"].dtype == bool
     with pytest.raises(ValueError, match="protein 0 lacks the structure"):
         tokenizer.two_track([dt.Protein("MK")], task="inverse_folding")

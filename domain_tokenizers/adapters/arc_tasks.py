@@ -1,58 +1,54 @@
-"""Whole ARC tasks: augmentation, scoring, and the Kaggle submission."""
+"""Whole ARC tasks: text, augmentation, leave-one-out, voting, scoring, and the Kaggle submission."""
 
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .arc.grids import COLOURS, Grid, as_cells
+from .arc.augmentation import Augmentation
+from .arc.grids import Grid, as_cells
+from .arc.texts import Task, parse_grids, render_grid, render_task, solved_pairs
 
-SYMMETRIES, ATTEMPTS = 8, 2
-# For each task id, and each of its test inputs: up to two grids. None stands for an output that did not parse.
-Attempts = Mapping[str, Sequence[Sequence[Any]]]
+__all__ = [
+    "Augmentation",
+    "leave_one_out",
+    "parse_grids",
+    "render_grid",
+    "render_task",
+    "score",
+    "submission",
+    "vote",
+    "write_submission",
+]
+
+ATTEMPTS = 2
+# None stands for an output that did not parse.
+Attempt = ArrayLike | None
+# For each task id, and each of its test inputs: up to two attempts.
+Attempts = Mapping[str, Sequence[Sequence[Attempt]]]
 
 
-@dataclass(frozen=True)
-class Augmentation:
-    """`symmetry % 4` quarter turns, then from 4 on a transposition; and colour `c` becomes `colours[c]`.
+def leave_one_out(task: Task) -> list[Task]:
+    """A task for each pair whose output is known: that pair is its test, and the others are its demonstrations."""
+    pairs = solved_pairs(task)
+    return [{"train": pairs[:index] + pairs[index + 1 :], "test": [pair]} for index, pair in enumerate(pairs)]
 
-    >>> turn = Augmentation(symmetry=1)
-    >>> turn([[1, 2]]), turn.inverse()(turn([[1, 2]]))
-    ([[2], [1]], [[1, 2]])
+
+def vote(grids: Sequence[Attempt], augmentations: Sequence[Augmentation] | None = None) -> list[Grid]:
+    """The two commonest answers to one test input; of two equally common ones, the earlier.
+
+    `grids[i]` answers the task under `augmentations[i]`, which is undone first.
     """
-
-    symmetry: int = 0
-    colours: tuple[int, ...] = tuple(range(COLOURS))
-
-    def __post_init__(self) -> None:
-        if self.symmetry not in range(SYMMETRIES) or sorted(self.colours) != list(range(COLOURS)):
-            raise ValueError(f"symmetry must be 0 to 7, and colours a permutation of 0 to 9; got {self}")
-
-    @classmethod
-    def random(cls, seed: int | np.random.Generator | None = None, keep_black: bool = True) -> "Augmentation":
-        generator, kept = np.random.default_rng(seed), int(keep_black)
-        colours = (*range(kept), *generator.permutation(np.arange(kept, COLOURS)).tolist())
-        return cls(int(generator.integers(SYMMETRIES)), colours)
-
-    def inverse(self) -> "Augmentation":
-        # The last four are reflections, which undo themselves.
-        symmetry = -self.symmetry % 4 if self.symmetry < 4 else self.symmetry
-        return Augmentation(symmetry, tuple(np.argsort(self.colours).tolist()))
-
-    def __call__(self, value: Any) -> Any:
-        """Applies to a grid, a pair, a list of pairs or a whole task."""
-        if isinstance(value, Mapping):
-            return {
-                key: self(part) if key in ("train", "test", "input", "output") else part for key, part in value.items()
-            }
-        if isinstance(value, Sequence) and all(isinstance(pair, Mapping) for pair in value):
-            return [self(pair) for pair in value]
-        turned = np.rot90(np.array(self.colours)[as_cells(value)], self.symmetry % 4)
-        return (turned.T if self.symmetry >= 4 else turned).tolist()
+    augmentations = [Augmentation()] * len(grids) if augmentations is None else augmentations
+    if len(augmentations) != len(grids):
+        raise ValueError(f"there are {len(grids)} grids, but {len(augmentations)} augmentations")
+    answers = [used.inverse()(grid) for grid, used in zip(grids, augmentations, strict=True) if grid is not None]
+    votes = Counter(tuple(map(tuple, answer)) for answer in answers)
+    return [list(map(list, answer)) for answer, _ in votes.most_common(ATTEMPTS)]
 
 
 def score(attempts: Attempts, solutions: Mapping[str, Sequence[Grid]]) -> float:
@@ -70,16 +66,32 @@ def score(attempts: Attempts, solutions: Mapping[str, Sequence[Grid]]) -> float:
     return float(np.mean(shares))
 
 
-def submission(attempts: Attempts) -> dict[str, list[dict[str, Grid]]]:
-    """Kaggle's layout. It rejects a file that lacks an attempt, so a missing one becomes the grid [[0]]."""
+def submission(attempts: Attempts, tasks: Mapping[str, Task] | None = None) -> dict[str, list[dict[str, Grid]]]:
+    """Kaggle's layout. It rejects a file that lacks an attempt, so a missing one becomes the grid [[0]].
+
+    Given the challenges as `tasks`, it has every test input of every task, attempted or not.
+    """
+    if tasks is not None:
+        if strays := attempts.keys() - tasks.keys():
+            raise ValueError(f"there are attempts at {min(strays)}, which is not among the tasks")
+        attempts = {name: _for_each_test(attempts.get(name, []), task, name) for name, task in tasks.items()}
     return {task: [_both_attempts(grids, task) for grids in tests] for task, tests in attempts.items()}
 
 
-def write_submission(attempts: Attempts, path: str | os.PathLike[str] = "submission.json") -> None:
-    Path(path).write_text(json.dumps(submission(attempts)), encoding="utf-8")
+def write_submission(
+    attempts: Attempts, path: str | os.PathLike[str] = "submission.json", tasks: Mapping[str, Task] | None = None
+) -> None:
+    Path(path).write_text(json.dumps(submission(attempts, tasks)), encoding="utf-8")
 
 
-def _both_attempts(grids: Sequence[Any], task: str) -> dict[str, Grid]:
+def _for_each_test(tried: Sequence[Sequence[Attempt]], task: Task, name: str) -> list[Sequence[Attempt]]:
+    missing = len(task["test"]) - len(tried)
+    if missing < 0:
+        raise ValueError(f"task {name} has {len(task['test'])} test inputs, but attempts for {len(tried)}")
+    return [*tried, *[()] * missing]
+
+
+def _both_attempts(grids: Sequence[Attempt], task: str) -> dict[str, Grid]:
     if len(grids) > ATTEMPTS:
         raise ValueError(f"task {task} has {len(grids)} attempts at one output; the limit is {ATTEMPTS}")
     return {

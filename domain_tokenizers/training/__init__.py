@@ -1,13 +1,27 @@
-"""Collators and constrained generation: the only part of the package that imports torch."""
+"""Collators, data sets and constrained generation: the only part of the package that imports torch."""
 
 from ..errors import require_extra
 
 require_extra("torch", "train")
 
-from .arc import ArcCollator  # noqa: E402
-from .causal import CausalLMCollator  # noqa: E402
+from .collators.arc import ArcCollator  # noqa: E402
+from .collators.base import Collator  # noqa: E402
+from .collators.causal import CausalLMCollator  # noqa: E402
+from .collators.dplm2 import DPLM2Collator  # noqa: E402
+from .collators.labels import LabelCollator  # noqa: E402
+from .collators.masked import MaskedLMCollator  # noqa: E402
 from .constraint import constrain  # noqa: E402
-from .dplm2 import DPLM2Collator  # noqa: E402
-from .masked import MaskedLMCollator  # noqa: E402
+from .loss import WeightedLoss  # noqa: E402
+from .positions import use_positions  # noqa: E402
 
-__all__ = ["ArcCollator", "CausalLMCollator", "DPLM2Collator", "MaskedLMCollator", "constrain"]
+__all__ = [
+    "ArcCollator",
+    "CausalLMCollator",
+    "Collator",
+    "DPLM2Collator",
+    "LabelCollator",
+    "MaskedLMCollator",
+    "WeightedLoss",
+    "constrain",
+    "use_positions",
+]

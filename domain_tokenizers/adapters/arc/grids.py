@@ -7,12 +7,12 @@ PAD  PAD  END_X  PAD   ... NEW_LINE
 """
 
 import re
-from typing import Any
 
 import numpy as np
 
 from ...engine import Array
 from ...errors import clip
+from ..rows import Value
 
 Grid = list[list[int]]
 
@@ -24,7 +24,7 @@ CODES = {token: code for code, token in enumerate(TOKENS)}
 SYMBOL = re.compile(r"<[^<>]*>|.", re.DOTALL)
 
 
-def as_cells(grid: Any, name: str = "the grid") -> Array:
+def as_cells(grid: Value, name: str = "the grid") -> Array:
     """Checks a grid, and returns it as a uint8 array."""
     try:
         cells = np.asarray(grid)

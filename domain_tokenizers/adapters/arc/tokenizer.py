@@ -1,25 +1,24 @@
 """ARC grids, in the vocabulary and the canvas of ViTARC (Li et al.), or compactly."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from transformers import BatchEncoding
 
 from ...bridge.tensors import as_tensors
 from ...registry import register
 from ..base import DomainTokenizer, Drawing, bundled
 from ..tracks import Track, content_track
+from .augmentation import RandomSymmetry
 from .drawing import draw_grid
 from .files import ArcJson
 from .grammar import ArcGrammar
-from .grids import CANVAS_SHAPE, COLOURS, TOKENS, Grid, as_cells, canvas_of, compact_of, read_grid
+from .grids import CANVAS_SHAPE, COLOURS, TOKENS, Grid, as_cells, canvas_of, read_grid
 from .objects import object_ids
 from .rows import ArcRows
-
-START, END = "<s>", "</s>"
-_SPELLINGS = np.array(TOKENS, object)
+from .texts import END, START, Task, render_grid, render_task
 
 
 @register
@@ -39,15 +38,15 @@ class ArcTokenizer(DomainTokenizer):
     column_names = ("grid", "text")
     row_forms = ArcRows()
     answer_marker = START
+    augmenter = RandomSymmetry()
 
-    def render(self, value: Any, compact: bool = False) -> str:
+    def render(self, value: ArrayLike, compact: bool = False) -> str:
         """The grid on its 33 x 34 canvas or, if `compact`, as rows of cells that each end in `<arc_nl>`.
 
         >>> load("arc").render([[1, 2]], compact=True)
         '<s><arc_1><arc_2><arc_nl></s>'
         """
-        layout = (compact_of if compact else canvas_of)(as_cells(value))
-        return START + "".join(_SPELLINGS[layout.ravel()].tolist()) + END
+        return render_grid(value, compact)
 
     def from_text(self, text: str) -> Grid:
         return read_grid(text)
@@ -58,17 +57,14 @@ class ArcTokenizer(DomainTokenizer):
     def draw(self, value: Grid) -> Drawing:
         return draw_grid(value)
 
-    def render_task(self, task: Mapping[str, Any], test_index: int = 0, answer: bool = False) -> str:
+    def render_task(self, task: Task, test_index: int = 0, answer: bool = False) -> str:
         """A whole task in the compact layout: each training pair, then one test input.
 
         The text ends with the `<s>` that opens the output or, with `answer`, with the whole output.
         """
-        test = task["test"][test_index]
-        grids = [pair[side] for pair in task["train"] for side in ("input", "output")] + [test["input"]]
-        question = "".join(self.render(grid, compact=True) for grid in grids)
-        return question + (self.render(test["output"], compact=True) if answer else START)
+        return render_task(task, test_index, answer)
 
-    def encode_grids(self, grids: Sequence[Any], return_tensors: str | None = "np") -> BatchEncoding:
+    def encode_grids(self, grids: Sequence[ArrayLike], return_tensors: str | None = "np") -> BatchEncoding:
         """`input_ids`, `attention_mask`, `x`, `y` and `object_ids` of the canvases, without going through text.
 
         `x` is the column and `y` the row of each place on the canvas. Both are 0 at `<s>` and `</s>`.

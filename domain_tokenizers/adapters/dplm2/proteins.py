@@ -1,7 +1,7 @@
 """A protein with its structure, and its text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +17,18 @@ _STRUCTURE, _SEQUENCE = _TRACK.format("structure", "struct", "[0-9]"), _TRACK.fo
 # `generate` stops only at <eos_aa>, so that also follows a last structure track.
 _LAYOUTS = [re.compile(f"{tracks}(?:<eos_aa>)*") for tracks in (_STRUCTURE + _SEQUENCE, _SEQUENCE + _STRUCTURE)]
 _MARKER = re.compile(r"<\w+>")
+_RESIDUE = re.compile(r"<\w+>|.")
+MASKED_CODE = "<mask_struct>"
 
 
 class Protein(NamedTuple):
-    """Amino acids, and one structure code from 0 to 8191 for each. Either may be None."""
+    """Amino acids, and one structure code from 0 to 8191 for each. Either may be None.
+
+    A residue that is left to the model is `<mask_aa>`, and such a code is None.
+    """
 
     sequence: str | None = None
-    structure: list[int] | None = None
+    structure: Sequence[int | None] | None = None
 
 
 def as_protein(value: Value, row: int | None = None) -> Protein:
@@ -42,11 +47,11 @@ def as_protein(value: Value, row: int | None = None) -> Protein:
             )
     if isinstance(structure, str):
         codes = structure.replace(",", " ").split()
-        structure = [int(code) if len(code) == 4 and code.isdecimal() else code for code in codes]
+        structure = [_read_code(code) for code in codes]
     if structure is not None:
         structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
         for index, code in enumerate(structure):
-            if not isinstance(code, int | np.integer) or not 0 <= code < CODES:
+            if code is not None and not (isinstance(code, int | np.integer) and 0 <= code < CODES):
                 raise ValueError(
                     f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0000 to 8191"
                 )
@@ -57,6 +62,20 @@ def as_protein(value: Value, row: int | None = None) -> Protein:
             f"{name} has tracks of unequal length: {_count(sequence)} residues, {len(structure)} structure codes"
         )
     return Protein(sequence, structure)
+
+
+def _read_code(code: str) -> int | str | None:
+    if len(code) == 4 and code.isdecimal():
+        return int(code)
+    return None if code == MASKED_CODE else code
+
+
+def stretch(protein: Protein, start: int, stop: int) -> Protein:
+    """The same residues of both tracks."""
+    sequence, structure = protein
+    if sequence is not None:
+        sequence = "".join(_RESIDUE.findall(sequence)[start:stop]) if "<" in sequence else sequence[start:stop]
+    return Protein(sequence, None if structure is None else structure[start:stop])
 
 
 def residue_count(protein: Protein) -> int:
@@ -74,8 +93,9 @@ def framed(track: str, body: str) -> str:
 
 def render_tracks(protein: Protein) -> tuple[str, str]:
     sequence, structure = protein
+    codes = [MASKED_CODE if code is None else SPELLED_CODES[code] for code in structure or ()]
     return (
-        "" if structure is None else framed("struct", "".join([SPELLED_CODES[code] for code in structure])),
+        "" if structure is None else framed("struct", "".join(codes)),
         "" if sequence is None else framed("aa", sequence),
     )
 

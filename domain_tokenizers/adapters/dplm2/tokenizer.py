@@ -5,9 +5,9 @@ and a bad code raises, because the codes after it could be read in a shifted fra
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import BatchEncoding, PreTrainedTokenizer, PreTrainedTokenizerBase
 
@@ -15,10 +15,11 @@ from ...bridge.tensors import as_tensors
 from ...engine import Array, Policy
 from ...registry import register
 from ..base import DomainTokenizer, bundled
+from ..rows import Value
 from ..tracks import Track, content_track
 from .files import StructureFasta
 from .grammar import Dplm2Grammar
-from .proteins import SPELLED_CODES, Protein, as_protein, framed, read_tracks, render_tracks, residue_count
+from .proteins import SPELLED_CODES, Protein, as_protein, framed, read_tracks, render_tracks, residue_count, stretch
 from .rows import Dplm2Rows
 
 PUBLISHED_MASK_ID = 8229
@@ -79,7 +80,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         """DPLM2's own code reads this."""
         return self.engine.vocab
 
-    def batch_encode_plus(self, batch_text_or_text_pairs: Any, **kwargs: Any) -> BatchEncoding:
+    def batch_encode_plus(self, batch_text_or_text_pairs: Sequence[str], **kwargs: object) -> BatchEncoding:
         """`tok(...)` under the name that DPLM2's scripts call, which transformers 5 dropped."""
         return self(batch_text_or_text_pairs, **kwargs)
 
@@ -87,10 +88,10 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         is_free = self.engine.size <= PUBLISHED_MASK_ID
         return np.where(ids == PUBLISHED_MASK_ID, self.struct_mask_token_id, ids) if is_free else ids
 
-    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+    def convert_ids_to_tokens(self, ids: ArrayLike, skip_special_tokens: bool = False) -> str | list[str]:
         return super().convert_ids_to_tokens(self._current_ids(np.asarray(ids)).tolist(), skip_special_tokens)
 
-    def render(self, value: Any) -> str:
+    def render(self, value: Value) -> str:
         """
         >>> load("dplm2").render(Protein("MK", [7, 42]))
         '<cls_struct>00070042<eos_struct><cls_aa>MK<eos_aa>'
@@ -125,12 +126,13 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         return Dplm2Grammar()
 
     def two_track(
-        self, proteins: Sequence[Any], task: str = "joint", return_tensors: str | None = "np"
+        self, proteins: Sequence[Value], task: str = "joint", return_tensors: str | None = "np"
     ) -> BatchEncoding:
         """The model's inputs: structure in the left half of each row and sequence in the right, each padded.
 
-        "folding" masks the structure, "inverse_folding" the sequence, "co_generation" both. The two folding tasks
-        add `partial_mask`, which is 1 where tokens are held fixed. Rows keep their order.
+        "folding" masks the structure, "inverse_folding" the sequence, "co_generation" both. A protein may also
+        bring masks of its own, as a motif does. Where some is masked and some is given, `partial_mask` is True at what
+        is held fixed. Rows keep their order.
         """
         if task not in TASKS:
             raise ValueError(f"task must be one of {', '.join(TASKS)}; got {task!r}")
@@ -143,12 +145,13 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         types = np.tile(np.repeat([STRUCTURE_TYPE, SEQUENCE_TYPE], halves.shape[1]), (len(ids), 1))
         types[ids == self.pad_token_id] = PAD_TYPE
         fields = {"input_ids": ids, "type_ids": types, "attention_mask": (types != PAD_TYPE).astype(np.int64)}
-        if sum(masked) == 1:
-            fields["partial_mask"] = (types == masked.index(False)).astype(np.int64)
+        is_mask = (ids == self.struct_mask_token_id) | (ids == self.aa_mask_token_id)
+        if not all(masked) and (any(masked) or is_mask.any()):
+            fields["partial_mask"] = np.isin(types, np.flatnonzero(np.logical_not(masked))) & ~is_mask
         return BatchEncoding(as_tensors(fields, return_tensors))
 
     def crop(
-        self, proteins: Sequence[Any], length: int, seed: int | np.random.Generator | None = None
+        self, proteins: Sequence[Value], length: int, seed: int | np.random.Generator | None = None
     ) -> list[Protein]:
         """A random stretch of at most `length` residues of each protein, the same in both tracks."""
         if length < 1:
@@ -157,7 +160,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         for row, value in enumerate(proteins):
             protein = as_protein(value, row)
             start = int(generator.integers(max(residue_count(protein) - length, 0) + 1))
-            cropped.append(Protein._make(None if track is None else track[start : start + length] for track in protein))
+            cropped.append(stretch(protein, start, start + length))
         return cropped
 
 

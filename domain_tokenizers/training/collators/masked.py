@@ -1,22 +1,22 @@
 """Masked language modelling."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..adapters.base import DomainTokenizer
-from ..engine import IGNORED_LABEL, Array, Ragged
-from ..engine.ragged import offsets_of
-from .collator import Collator
+from ...adapters.base import DomainTokenizer
+from ...adapters.rows import Row
+from ...engine import IGNORED_LABEL, Array, Ragged
+from ...engine.ragged import offsets_of
+from .sequences import SequenceCollator
 
 NO_TRACK = -1
 
 
-class MaskedLMCollator(Collator):
+class MaskedLMCollator(SequenceCollator):
     """Picks each content token with `mlm_probability`. Of those, by default 80% are masked and 10% replaced.
 
-    Special, layout and unknown tokens are never picked, and a replacement comes from the same track.
+    Special, layout, unknown and ambiguous tokens are never picked, and a replacement comes from the same track.
     """
 
     def __init__(
@@ -25,12 +25,13 @@ class MaskedLMCollator(Collator):
         mlm_probability: float = 0.15,
         seed: int | None = None,
         *,
+        augment: bool = False,
         mask_replace_prob: float = 0.8,
         random_replace_prob: float = 0.1,
         max_length: int | None = None,
         pad_to_multiple_of: int | None = None,
     ) -> None:
-        super().__init__(tokenizer, seed)
+        super().__init__(tokenizer, seed, augment, max_length, pad_to_multiple_of)
         shares = (mlm_probability, mask_replace_prob, random_replace_prob, mask_replace_prob + random_replace_prob)
         if not all(0 <= share <= 1 for share in shares):
             raise ValueError(
@@ -42,7 +43,7 @@ class MaskedLMCollator(Collator):
                 f"this tokenizer has no mask token. Load it with dt.load({str(tokenizer.name_or_path)!r}, "
                 "mask_token='[MASK]'), which appends one, and give the model len(tokenizer) embeddings."
             )
-        self.mlm_probability, self.max_length, self.pad_to_multiple_of = mlm_probability, max_length, pad_to_multiple_of
+        self.mlm_probability = mlm_probability
         self.mask_replace_prob, self.random_replace_prob = mask_replace_prob, random_replace_prob
 
         # One spare entry stands for every token that is added later.
@@ -52,32 +53,29 @@ class MaskedLMCollator(Collator):
         self._mask_ids = np.array([track.mask_id for track in tracks])
         self._pool = Ragged(np.concatenate([track.ids for track in tracks]), offsets_of([len(t.ids) for t in tracks]))
 
-    def collate(self, rows: Sequence[Any]) -> dict[str, Array]:
-        ids, mask = self._padded(self._ids(rows, self.max_length), self.pad_to_multiple_of)
+    def collate(self, rows: Sequence[Row]) -> dict[str, Array]:
+        parts = self._parts(rows)
+        batch = self._batch(self._cut_inside_frame(self._token_rows(parts, **self._token_types(parts))))
+        ids, random = batch["input_ids"], self.random
         flat, labels = ids.reshape(-1), np.full(ids.shape, IGNORED_LABEL)
-        picked = self._pick(flat.size)
+        picked = self._pick(flat.size, random)
         tracks = self._track_of.take(flat[picked], mode="clip")
         picked, tracks = picked[tracks != NO_TRACK], tracks[tracks != NO_TRACK]
         labels.reshape(-1)[picked] = flat[picked]
 
-        fates = self.random.random(len(picked))
+        fates = random.random(len(picked))
         is_masked, is_replaced = fates < self.mask_replace_prob, fates >= 1 - self.random_replace_prob
         flat[picked[is_masked]] = self._mask_ids[tracks[is_masked]]
         tracks, (content, starts) = tracks[is_replaced], self._pool
-        choices = starts[tracks] + (self.random.random(len(tracks)) * self._pool.lengths[tracks]).astype(np.int64)
+        choices = starts[tracks] + (random.random(len(tracks)) * self._pool.lengths[tracks]).astype(np.int64)
         flat[picked[is_replaced]] = content[choices]
+        return batch | {"labels": labels}
 
-        batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
-        if isinstance(rows[0], Mapping) and "token_type_ids" in rows[0]:
-            types = Ragged.from_rows([row["token_type_ids"][: self.max_length] for row in rows])
-            batch["token_type_ids"], _ = types.padded(0, self.pad_to_multiple_of, self.tokenizer.padding_side == "left")
-        return batch
-
-    def _pick(self, count: int) -> Array:
+    def _pick(self, count: int, random: np.random.Generator) -> Array:
         """Independent picks among `count` places. Drawing the gaps takes a random number a pick, not one a place."""
         chance, picks, end = self.mlm_probability, [np.empty(0, np.int64)], -1
         while chance and end < count:
-            gaps = self.random.standard_exponential(int((count - end) * chance * 1.05) + 32)
+            gaps = random.standard_exponential(int((count - end) * chance * 1.05) + 32)
             gaps /= -np.log1p(-chance) if chance < 1 else np.inf
             picks.append(end + np.cumsum(np.minimum(gaps, count).astype(np.int64) + 1))
             end = picks[-1][-1]

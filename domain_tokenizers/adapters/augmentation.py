@@ -1,0 +1,30 @@
+"""What `augment=True` asks of a domain. An adapter hands over one such object, as `augmenter`."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..engine import Array
+from .rows import Value
+
+if TYPE_CHECKING:
+    from .base import DomainTokenizer
+
+
+class Variant(NamedTuple):
+    """Another way to write an input and its target."""
+
+    input: Value
+    target: Value = None
+    # For each symbol of the new input, its place in the old one. Labels and weights of single symbols need it.
+    order: Array | None = None
+
+
+class Augmenter:
+    def vary(self, value: Value, target: Value, random: np.random.Generator) -> Variant | None:
+        """A random variant, or None to leave the row as it is. `target` is None in a row that has none."""
+        raise NotImplementedError
+
+    def read(self, tokenizer: "DomainTokenizer", content: Value) -> Value:
+        """What `vary` is given for a value, a text or ids. After a ValueError the row stays as it is."""
+        return tokenizer.value_of(content)

@@ -1,0 +1,1 @@
+"""Rows in any form to the batch that a model takes."""

@@ -1,0 +1,35 @@
+"""Where a process stands in a run, so that noise differs between workers, ranks, epochs and resumed runs."""
+
+import os
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+
+class Progress(NamedTuple):
+    epoch: int = 0
+    skipped_batches: int = 0
+
+
+def progress() -> Progress:
+    """Where the running loader of `Trainer` or accelerate began. Forked workers see it too."""
+    accelerate = sys.modules.get("accelerate.state")
+    loader = accelerate and accelerate.GradientState().active_dataloader
+    if loader is None:
+        return Progress()
+    return Progress(loader.iteration, getattr(loader.batch_sampler, "skip_batches", 0))
+
+
+def worker_seed() -> int:
+    """Workers get fresh copies of a collator in each epoch. Only this tells them apart."""
+    worker = torch.utils.data.get_worker_info()
+    return 0 if worker is None else worker.seed
+
+
+def new_generator(seed: int | None, first_batch: int) -> np.random.Generator:
+    """A resumed run starts again from the same seeds, so the checksum of its first batch and its progress count too."""
+    # Without a seed of its own it follows torch's, which Trainer sets.
+    seed = int(torch.randint(2**62, ())) if seed is None else seed
+    return np.random.default_rng([seed, worker_seed(), int(os.environ.get("RANK", 0)), first_batch, *progress()])

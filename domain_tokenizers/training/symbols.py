@@ -1,0 +1,28 @@
+"""From what is known of each symbol (base, residue, atom) to what is known of each token."""
+
+import numpy as np
+
+from ..adapters.base import DomainTokenizer
+from ..adapters.rows import Value
+from ..engine import Array
+
+
+def symbol_places(tokenizer: DomainTokenizer, value: Value) -> Array:
+    """The place of each symbol's token. It is negative for a symbol that has none."""
+    return tokenizer.token_index([value]).ids.astype(np.int64)
+
+
+def mean_by_token(weights: Array, places: Array, length: int) -> Array:
+    """A token weighs the mean of its symbols, and 1 if it has none."""
+    weights, places = weights[places >= 0], places[places >= 0]
+    counts, totals = np.bincount(places, minlength=length), np.bincount(places, weights, minlength=length)
+    return np.where(counts > 0, totals / np.maximum(counts, 1), 1).astype(np.float32)
+
+
+def first_by_token(labels: Array, is_given: Array, places: Array, length: int, fill: float) -> Array:
+    """A token gets the label of the first of its symbols that has one."""
+    is_given = is_given & (places >= 0)
+    tokens, firsts = np.unique(places[is_given], return_index=True)
+    by_token = np.full(length, fill, labels.dtype)
+    by_token[tokens] = labels[is_given][firsts]
+    return by_token
