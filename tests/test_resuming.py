@@ -1,10 +1,16 @@
-"""A run that resumes from a checkpoint does not replay the noise of its first steps."""
+"""A run that resumes from a checkpoint gets the rows that it would have got, and does not replay its noise."""
+
+import json
+import random
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import transformers
-from support import shared_tokenizer
+from support import ROOT, run, shared_tokenizer
 
-from domain_tokenizers.training import MaskedLMCollator
+from domain_tokenizers.training import FastaWindows, MaskedLMCollator
 
 
 class Recording(transformers.Trainer):
@@ -46,3 +52,39 @@ def test_masks_are_not_replayed_in_a_loop_of_ones_own():
     tokenizer = shared_tokenizer("dna", mask_token="[MASK]")
     first, later = (MaskedLMCollator(tokenizer, seed=0)([text * 60])["labels"] != -100 for text in ("AC", "GT"))
     assert first.tolist() != later.tolist()
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_windows_come_as_they_would_have(workers, write, tmp_path):
+    tokenizer, genome = (
+        shared_tokenizer("dna", mask_token="[MASK]"),
+        write("x.fa", ">a\n" + "".join(random.Random(0).choices("ACGT", k=240))),
+    )
+
+    def windows(checkpoint):
+        rows, collator = FastaWindows(tokenizer, genome, 40, jitter=20), MaskedLMCollator(tokenizer, 0)
+        batches = batches_of_a_run(tmp_path, rows, collator, workers, checkpoint)
+        return [tuple(ids) for batch in batches for ids in batch["input_ids"].tolist()]
+
+    whole = windows(None)
+    assert len(set(whole)) > 12, "each epoch jitters anew"
+    assert windows("checkpoint-4") == whole[8:]
+
+
+@pytest.mark.slow
+def test_ranks_see_disjoint_windows_and_new_jitter_in_each_epoch(write):
+    genome = write("x.fa", ">a\n" + "ACGT" * 300)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": "lo", "WORLD_SIZE": "2"}
+
+    def train(rank):
+        place = {"RANK": rank, "LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": "2"}
+        run(sys.executable, ROOT / "tests/probes/train_on_windows.py", genome, env=group | place)
+        return json.loads(genome.with_name(f"rank{rank}.json").read_text())
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(train, "01")
+    epochs = [sorted(first[:6] + second[:6]), sorted(first[6:] + second[6:])]
+    assert [[round(start / 100) for start in starts] for starts in epochs] == [list(range(12))] * 2
+    assert epochs[0] != epochs[1]

@@ -1,5 +1,6 @@
 """What `augment=True` asks of a domain. An adapter hands over one such object, as `augmenter`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ class Variant(NamedTuple):
 
 
 class Augmenter:
+    # In a domain with two strands, what makes one from the other. `FastaWindows` reads the minus strand with it.
+    other_strand: Callable[[str], str] | None = None
+
     def vary(self, value: Value, target: Value, random: np.random.Generator) -> Variant | None:
         """A random variant, or None to leave the row as it is. `target` is None in a row that has none."""
         raise NotImplementedError

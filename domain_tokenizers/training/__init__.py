@@ -13,12 +13,14 @@ from .collators.masked import MaskedLMCollator  # noqa: E402
 from .constraint import constrain  # noqa: E402
 from .loss import WeightedLoss  # noqa: E402
 from .positions import use_positions  # noqa: E402
+from .windows.dataset import FastaWindows  # noqa: E402
 
 __all__ = [
     "ArcCollator",
     "CausalLMCollator",
     "Collator",
     "DPLM2Collator",
+    "FastaWindows",
     "LabelCollator",
     "MaskedLMCollator",
     "WeightedLoss",

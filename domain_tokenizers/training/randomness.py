@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from ..engine import Array
+
 
 class Progress(NamedTuple):
     epoch: int = 0
@@ -33,3 +35,12 @@ def new_generator(seed: int | None, first_batch: int) -> np.random.Generator:
     # Without a seed of its own it follows torch's, which Trainer sets.
     seed = int(torch.randint(2**62, ())) if seed is None else seed
     return np.random.default_rng([seed, worker_seed(), int(os.environ.get("RANK", 0)), first_batch, *progress()])
+
+
+def draws(seed: int, epoch: int, rows: Array) -> Array:
+    """63 random bits for each row, the same in any process and any batch. This is SplitMix64."""
+    (start,) = np.random.SeedSequence([seed, epoch]).generate_state(1, np.uint64)
+    bits = start + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> 31)) >> 1).astype(np.int64)

@@ -22,6 +22,8 @@ def other_strand(bases: str) -> str:
 class OtherStrand(Augmenter):
     """Turns half of the rows."""
 
+    other_strand = staticmethod(other_strand)
+
     def vary(self, value: str, target: str | None, random: np.random.Generator) -> Variant | None:
         if random.random() < 0.5:
             return None

@@ -125,6 +125,6 @@ class Collator:
         return ids
 
     def _ended(self, rows: TokenRows) -> TokenRows:
-        if not getattr(self.tokenizer, "causal", False) or (end_id := self.tokenizer.eos_token_id) is None:
+        if not self.tokenizer.causal or (end_id := self.tokenizer.eos_token_id) is None:
             return rows
         return rows.ended(end_id, len(self.tokenizer.engine.templates[False, True].before))

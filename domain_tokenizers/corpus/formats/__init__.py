@@ -1,0 +1,1 @@
+"""Files -> records, for the formats that every domain reads."""
