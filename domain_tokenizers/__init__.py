@@ -12,11 +12,13 @@ from .adapters.dplm2.proteins import Protein
 from .adapters.dplm2.tokenizer import DPLM2Tokenizer
 from .adapters.files import Fasta, FileFormat, InputFile, Lines
 from .adapters.grammar import Grammar
+from .adapters.notation import Notation
 from .adapters.protein.tokenizer import ProteinTokenizer
 from .adapters.rows import Example, RowForms, SecondTrack, Text
 from .adapters.smiles.tokenizer import SmilesTokenizer
 from .adapters.syntax import Syntax
 from .adapters.tracks import Track, content_track
+from .bridge.saved.recipes import Recipe
 from .errors import InputError, UnknownSymbolError
 from .registry import adapters_by_name, load, load_plugins, presets, register
 
@@ -33,8 +35,10 @@ __all__ = [
     "InputError",
     "InputFile",
     "Lines",
+    "Notation",
     "Protein",
     "ProteinTokenizer",
+    "Recipe",
     "RowForms",
     "SecondTrack",
     "SmilesTokenizer",

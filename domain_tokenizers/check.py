@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tokenizers import pre_tokenizers
+
 from .adapters.base import DomainTokenizer
-from .bridge.saved.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_vocab
+from .adapters.rows import Value
+from .bridge.saved.files import CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, content_of, read_vocab
 from .errors import clip
 from .registry import load
 
@@ -43,7 +46,7 @@ def check(source: str | os.PathLike[str], **hub_options: Any) -> list[Finding]:
     findings: list[Finding] = []
     if not is_preset and not os.path.isfile(tokenizer.name_or_path):
         files = SavedFiles(tokenizer.name_or_path, hub_options)
-        for find in (_model_disagreements, _contradictions, _stock_differences):
+        for find in (_model_disagreements, _ended_prompts, _contradictions, _stock_differences):
             findings += find(tokenizer, files)
     return [*findings, *_missing_unknown(tokenizer), *_lost_text(tokenizer)]
 
@@ -94,6 +97,27 @@ def _model_disagreements(tokenizer: DomainTokenizer, files: SavedFiles) -> Itera
                 )
 
 
+def _ended_prompts(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterator[Finding]:
+    model = files.model_config
+    decoders = [name for name in model.get("architectures") or () if name.endswith(("ForCausalLM", "LMHeadModel"))]
+    if not model.get("architectures") and model.get("model_type"):
+        decoders = _decoder_classes(model["model_type"])
+    if decoders and tokenizer.add_eos_token and not model.get("is_encoder_decoder"):
+        yield Finding(
+            f"the model is a decoder ({decoders[0]}), but the tokenizer ends every prompt with {tokenizer.eos_token}",
+            "Load it with domain_tokenizers.load(..., causal=True), and save it again with save_pretrained.",
+        )
+
+
+def _decoder_classes(model_type: str) -> list[str]:
+    """BERT and its like have a causal head too, but are seldom used so."""
+    from transformers.models.auto import modeling_auto
+
+    if model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+        return []
+    return list(filter(None, [modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(model_type)]))
+
+
 def _contradictions(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterator[Finding]:
     vocab, reported = tokenizer.get_vocab(), set()
     for file, token, token_id in _declared_ids(files):
@@ -101,19 +125,16 @@ def _contradictions(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterator[F
             reported.add(file)
             yield Finding(f"{file} gives {clip(token)} the id {token_id}, but it encodes as {vocab.get(token)}", RESAVE)
     if files.path(TOKENIZER_FILE):
-        for token in sorted(vocab.keys() - files.vocab.keys()):
+        listed = {token["content"] for token in files.spec.get("added_tokens", ())}
+        for token in sorted(vocab.keys() - files.vocab.keys() - listed):
             yield Finding(f"{clip(token)} is named in a config file, but {TOKENIZER_FILE} lacks it", RESAVE)
     for role, token in files.json("special_tokens_map.json").items():
-        legacy, current = _content(token), _content(files.config.get(role, token))
+        legacy, current = content_of(token), content_of(files.config.get(role, token))
         if role.endswith("_token") and legacy != current:
             yield Finding(
                 f"{role} is {clip(legacy)} in special_tokens_map.json, but {clip(current)} in {CONFIG_FILE}",
                 "Delete special_tokens_map.json if the other is right; otherwise correct that one.",
             )
-
-
-def _content(token: Any) -> Any:
-    return token.get("content") if isinstance(token, dict) else token
 
 
 def _stock_differences(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterator[Finding]:
@@ -135,7 +156,8 @@ def _stock_differences(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterato
 
 
 def _missing_unknown(tokenizer: DomainTokenizer) -> Iterator[Finding]:
-    if tokenizer.engine.backend.unk_id is None:
+    has_every_byte = len(tokenizer.engine.vocab.keys() & {*pre_tokenizers.ByteLevel.alphabet(), "\0", "\1"}) >= 256
+    if tokenizer.engine.backend.unk_id is None and not has_every_byte:
         named = tokenizer.engine.spec["model"].get("unk_token")
         yield Finding(
             f"the unknown token{f' {named}' if named else ''} is not in the vocabulary, so other loaders crash on, or "
@@ -151,21 +173,24 @@ def _lost_text(tokenizer: DomainTokenizer) -> Iterator[Finding]:
         symbols = dict.fromkeys(piece.text for value in lost for piece in backend.unknowns(tokenizer.render(value)))
         presets = " or ".join(map(repr, tokenizer.presets)) or "a complete vocabulary"
         yield Finding(
-            f"ordinary text of {tokenizer.domain} loses symbols ({' '.join(symbols)}), "
+            f"ordinary text of {tokenizer.domain} loses symbols ({' '.join(symbols) or 'dropped without an unknown'}), "
             f"as in {', '.join(map(clip, lost[:3]))}",
             f"For a new model use {presets}. For a trained one, add_tokens the symbols and resize the embeddings; "
             "`domtok audit` lists those in your data.",
         )
 
 
-def round_trips(tokenizer: DomainTokenizer, value: Any) -> bool:
+def round_trips(tokenizer: DomainTokenizer, value: Value) -> bool:
     try:
-        return tokenizer.parse(tokenizer.encode(tokenizer.render(value))) == value
+        text = tokenizer.render(value)
+        parsed = tokenizer.parse(tokenizer.encode(text))
+        # A notation may change a value for good, as T to U.
+        return parsed == value or (not tokenizer.notation.is_identity and tokenizer.render(parsed) == text)
     except ValueError:
         return False
 
 
-def _encodable_text(tokenizer: DomainTokenizer, value: Any) -> str | None:
+def _encodable_text(tokenizer: DomainTokenizer, value: Value) -> str | None:
     try:
         tokenizer.encode(text := tokenizer.render(value))
     except ValueError:

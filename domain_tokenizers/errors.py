@@ -1,7 +1,7 @@
 """Errors that carry their place as fields."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 
 def clip(value: object, limit: int = 40) -> str:
@@ -17,7 +17,7 @@ class UnknownSymbolError(ValueError):
         self.symbol, self.row, self.position, self.advice = symbol, row, position, advice
         super().__init__(f"{clip(symbol)} at index {position} of text {row} is not in the vocabulary. {advice}".strip())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.symbol, self.row, self.position, self.advice)
 
 
@@ -28,7 +28,7 @@ class InputError(ValueError):
         self.path, self.cause, self.record, self.position = path, cause, record, position
         super().__init__(f"{describe_place(path, record, position)}: {cause}")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.path, self.cause, self.record, self.position)
 
 
@@ -37,7 +37,7 @@ def describe_place(path: str, record: str | None = None, position: int | None = 
     return place if position is None else f"{place}, position {position}"
 
 
-def require_extra(module: str, extra: str) -> Any:
+def require_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -8,20 +8,23 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+import transformers
+
 from .adapters.base import DomainTokenizer
 from .bridge.hooks import register_with_auto_tokenizer
-from .bridge.saved.files import CONFIG_FILE, HUB_OPTIONS, STAMP, TOKENIZER_FILE, VOCAB_FILE, SavedFiles, read_backend
+from .bridge.saved.files import CONFIG_FILE, HUB_OPTIONS, STAMP, TOKENIZER_FILE, VOCABULARY_FILES, Json, SavedFiles
+from .bridge.saved.recipes import STOCK_RECIPES
 
 Adapter = type[DomainTokenizer]
 A = TypeVar("A", bound=Adapter)
 
 ENTRY_POINT_GROUP = "domain_tokenizers"
-GENERIC_CLASSES = (None, "PreTrainedTokenizerFast", "PreTrainedTokenizer", "TokenizersBackend", "PythonBackend")
 STOCK_OPTIONS = (
     *("model_max_length", "padding_side", "truncation_side", "model_input_names", "clean_up_tokenization_spaces"),
     *("split_special_tokens", "extra_special_tokens", "additional_special_tokens", "chat_template", "add_prefix_space"),
-    *("max_len", "verbose", "use_fast", "trust_remote_code", "causal", "portable", *HUB_OPTIONS),
+    *("max_len", "verbose", "use_fast", "trust_remote_code", *HUB_OPTIONS),
 )
+OWN_OPTIONS = ("causal", "portable", "notation")
 
 _adapters: dict[str, Adapter] = {}
 
@@ -61,80 +64,94 @@ def presets() -> list[str]:
     return [preset for adapter in adapters_by_name().values() for preset in adapter.presets]
 
 
-def load(source: str | os.PathLike[str], **kwargs: Any) -> DomainTokenizer:
+def load(
+    source: str | os.PathLike[str], *, tokenizer_class: str | Adapter | None = None, **options: Any
+) -> DomainTokenizer:
     """A tokenizer from a preset, a class name, a folder, a tokenizer.json or a hub id. It never runs code from there.
 
-    Takes the options of `from_pretrained`, and the adapter's own.
+    Takes the options of `from_pretrained`, `causal`, `portable`, `notation`, and the adapter's own.
+    `tokenizer_class` names the adapter where the files do not show it.
 
     >>> load("smiles")("CCl")["input_ids"]
     [4, 25, 2]
     """
     name, path = os.fspath(source), Path(source).expanduser()
-    hub_options = {key: kwargs[key] for key in HUB_OPTIONS if key in kwargs}
-    is_saved_folder = any((path / file).is_file() for file in (TOKENIZER_FILE, VOCAB_FILE))
-    if not is_saved_folder:
+    chosen = None if tokenizer_class is None else _adapter_named(tokenizer_class)
+    if not any((path / file).is_file() for file in (*VOCABULARY_FILES, CONFIG_FILE)):
         for adapter in _adapters.values():
             if name in adapter.presets or name == adapter.__name__:
-                return _load_preset(adapter, name, _checked(adapter, kwargs))
+                return _load_preset(chosen or adapter, adapter, name, options)
 
-    if path.is_file() and path.name not in (TOKENIZER_FILE, VOCAB_FILE, CONFIG_FILE):
-        adapter = _recognize(read_backend(path).get_vocab(), name, list(_adapters.values()))
-        return adapter(tokenizer_file=str(path), name_or_path=name, **_without_hub_options(_checked(adapter, kwargs)))
     if path.exists():
-        name = str(path.parent if path.is_file() else path)
+        name = str(path.parent if path.is_file() and path.name in (*VOCABULARY_FILES, CONFIG_FILE) else path)
     elif name.count("/") != 1 or name.startswith((".", "/", "~")) or not isinstance(source, str):
         raise ValueError(f"{name!r} is no preset, class, folder, file or hub id. {_known()}")
-    adapter = resolve(SavedFiles(name, hub_options))
-    return adapter.from_pretrained(name, **_checked(adapter, kwargs))
+    files = SavedFiles(name, {key: options[key] for key in HUB_OPTIONS if key in options})
+    adapter = chosen or resolve(files)
+    return adapter.from_files(files, **_checked(adapter, options))
 
 
 def resolve(files: SavedFiles) -> Adapter:
-    """The adapter that the files name or, if they name a stock class or none, the one that knows their vocabulary."""
-    named = files.config.get("tokenizer_class")
-    if named in GENERIC_CLASSES:
-        named = files.config.get(STAMP, {}).get("adapter", named)
-    if named in _adapters:
+    """The adapter that the files name, or that has a recipe for their class, or that knows their vocabulary."""
+    named = files.class_name
+    if (own := files.config.get(STAMP, {}).get("adapter")) and named not in _adapters:
+        named = own
+    if named in _adapters and not files.has_foreign_code:
         return _adapters[named]
-    candidates = [adapter for adapter in _adapters.values() if named in (*GENERIC_CLASSES, *adapter.replaces)]
-    if not candidates:
-        raise ValueError(
-            f"{files.source} names the tokenizer_class {named!r}, which no installed adapter has. {_known()}"
-        )
-    return _recognize(files.vocab, files.source, candidates)
+    for adapter in _adapters.values():
+        fitting = [recipe for recipe in adapter.recipes if named in recipe.classes and recipe.fits(files)]
+        if named and named not in _adapters and fitting:
+            return adapter
 
-
-def _recognize(vocab: dict[str, int], source: str, candidates: list[Adapter]) -> Adapter:
-    matches = [adapter for adapter in candidates if adapter.recognizes(vocab)]
-    if len(matches) != 1:
-        who = (
-            " and ".join(adapter.__name__ for adapter in matches) + " both recognise"
-            if matches
-            else "no adapter recognises"
-        )
-        raise ValueError(f"{who} the vocabulary of {source}; set tokenizer_class in its {CONFIG_FILE}. {_known()}")
-    return matches[0]
-
-
-def _load_preset(adapter: Adapter, name: str, kwargs: dict[str, Any]) -> DomainTokenizer:
-    if not adapter.presets:
-        raise ValueError(f"{name} has no preset; load a checkpoint's folder or hub id")
-    preset = name if name in adapter.presets else next(iter(adapter.presets))
-    source, kwargs = adapter.presets[preset], _without_hub_options(kwargs)
-    tokenizer = (
-        adapter(tokenizer_object=source(), **kwargs) if callable(source) else adapter.from_pretrained(source, **kwargs)
+    replacing = [adapter for adapter in _adapters.values() if named in adapter.replaces]
+    is_stock = named is None or named in dir(transformers) or any(named in r.classes for r in STOCK_RECIPES.values())
+    is_restated = any(
+        recipe.keys and recipe.fits(files) for adapter in _adapters.values() for recipe in adapter.recipes
     )
+    if not (is_stock or replacing or is_restated):
+        raise ValueError(
+            f"{files.source} names the tokenizer_class {named!r}, which no installed adapter has, and its code is "
+            f"never run. If its {TOKENIZER_FILE} holds the whole rule, pass tokenizer_class=. {_known()}"
+        )
+    return _recognize(files, (not is_stock and replacing) or list(_adapters.values()))
+
+
+def _recognize(files: SavedFiles, candidates: list[Adapter]) -> Adapter:
+    files.require(*VOCABULARY_FILES)
+    whole = files.vocab | {token.content: token_id for token_id, token in files.added_tokens.items()}
+    # Fine-tuning may have added tokens of any kind.
+    matches = [adapter for adapter in candidates if adapter.recognizes(files.vocab) or adapter.recognizes(whole)]
+    # An adapter that knows the very tokens goes before one that knows their kind.
+    matches = [adapter for adapter in matches if adapter.signature] or matches
+    if len(matches) == 1:
+        return matches[0]
+    names = " and ".join(adapter.__name__ for adapter in matches)
+    who = f"{names} both recognise" if matches else "no adapter recognises"
+    raise ValueError(f"{who} the vocabulary of {files.source}; if it is of a domain, pass tokenizer_class=. {_known()}")
+
+
+def _adapter_named(tokenizer_class: str | Adapter) -> Adapter:
+    if isinstance(tokenizer_class, type) and issubclass(tokenizer_class, DomainTokenizer):
+        return tokenizer_class
+    if tokenizer_class not in _adapters:
+        raise ValueError(f"no installed adapter is called {tokenizer_class!r}. {_known()}")
+    return _adapters[tokenizer_class]
+
+
+def _load_preset(adapter: Adapter, owner: Adapter, name: str, options: Json) -> DomainTokenizer:
+    if not owner.presets:
+        raise ValueError(f"{name} has no preset; load a checkpoint's folder or hub id")
+    preset = name if name in owner.presets else next(iter(owner.presets))
+    # Hub options would be saved with the tokenizer, and one of them is a secret.
+    options = {key: value for key, value in _checked(adapter, options).items() if key not in HUB_OPTIONS}
+    tokenizer = adapter.from_preset(owner.presets[preset], **options)
     tokenizer.name_or_path = tokenizer.init_kwargs["name_or_path"] = preset
     return tokenizer
 
 
-def _without_hub_options(kwargs: dict[str, Any]) -> dict[str, Any]:
-    # They would be saved with the tokenizer, and one of them is a secret.
-    return {key: value for key, value in kwargs.items() if key not in HUB_OPTIONS}
-
-
-def _checked(adapter: Adapter, kwargs: dict[str, Any]) -> dict[str, Any]:
+def _checked(adapter: Adapter, kwargs: Json) -> Json:
     """transformers accepts any keyword, so a misspelled option would silently do nothing."""
-    known = [*adapter.options, *STOCK_OPTIONS]
+    known = [*adapter.options, *OWN_OPTIONS, *STOCK_OPTIONS]
     for key in kwargs:
         if key not in known and not key.endswith("_token"):
             hint = "".join(f"; did you mean {close!r}?" for close in difflib.get_close_matches(key, known, n=1))

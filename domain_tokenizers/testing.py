@@ -37,7 +37,8 @@ def examples_round_trip(tokenizer: DomainTokenizer) -> None:
 
 def texts_end_with_the_end_token(tokenizer: DomainTokenizer) -> None:
     for row in tokenizer(_texts(tokenizer))["input_ids"]:
-        assert row[-1] == tokenizer.eos_token_id, (
+        is_left_open = tokenizer.causal and not tokenizer.writes_own_specials
+        assert (row[-1] == tokenizer.eos_token_id) != is_left_open, (
             "`eos_token` must be what really ends a text, or `generate` never stops"
         )
 

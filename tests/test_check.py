@@ -14,9 +14,25 @@ def problems(folder):
 
 
 def test_a_sound_folder_passes(write, tmp_path):
-    dt.load("smiles").save_pretrained(tmp_path)
+    dt.load("smiles", causal=True).save_pretrained(tmp_path)
     write("config.json", '{"model_type": "qwen2", "vocab_size": 128, "pad_token_id": 0, "eos_token_id": [2, 3]}')
     assert check(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "is_decoder"),
+    [
+        ({"architectures": ["GPT2LMHeadModel"]}, True),
+        ({"model_type": "llama"}, True),
+        ({"model_type": "bert"}, False),
+        ({"model_type": "llama", "architectures": ["LlamaForSequenceClassification"]}, False),
+    ],
+)
+def test_a_decoder_whose_prompts_are_ended(model, is_decoder, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("domain_tokenizers.check._stock_differences", lambda *_: ())
+    dt.load("arithmetic-digits").save_pretrained(tmp_path)
+    write("config.json", json.dumps(model))
+    assert ("ends every prompt with [EOS]" in problems(tmp_path)) == is_decoder
 
 
 def test_disagreeing_files(write, tmp_path):

@@ -90,8 +90,8 @@ def test_unknown_names_list_the_known_ones(write):
         dt.load("smile")
     with pytest.raises(ValueError, match=r"no adapter recognises.*DnaTokenizer"):
         dt.load(write("words/vocab.txt", "the\nof\n").parent)
-    with pytest.raises(ValueError, match=r"'BertTokenizer'.*DnaTokenizer"):
-        dt.load(write("bert/tokenizer_config.json", '{"tokenizer_class": "BertTokenizer"}').parent)
+    with pytest.raises(ValueError, match=r"'TheirTokenizer'.*never run.*DnaTokenizer"):
+        dt.load(write("bert/tokenizer_config.json", '{"tokenizer_class": "TheirTokenizer"}').parent)
 
 
 @pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "vocab.txt"])

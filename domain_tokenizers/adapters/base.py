@@ -6,10 +6,13 @@ from typing import Any, ClassVar, Literal
 
 from tokenizers import Tokenizer
 
+from ..bridge.saved.files import Json, Stamp
+from ..bridge.saved.recipes import Recipe
 from ..bridge.tokenizer import EngineTokenizer
 from ..errors import clip
 from .files import FileFormat, Lines
 from .grammar import Grammar
+from .notation import IDENTITY, Notation
 from .rows import Example, Row, RowForms, Text, Value, is_ids
 from .tracks import Track, content_track
 
@@ -23,10 +26,11 @@ class DomainTokenizer(EngineTokenizer):
     domain: ClassVar[str]  # In words: "DNA and RNA".
     presets: ClassVar[Mapping[str, Preset]] = {}  # By name.
     roles: ClassVar[dict[str, str]] = {}  # {"pad_token": "[PAD]"}, for files that do not say.
-    options: ClassVar[dict[str, Any]] = {}  # Load options and their defaults. They become attributes, and are saved.
+    options: ClassVar[Json] = {}  # Load options and their defaults. They become attributes, and are saved.
     examples: ClassVar[Sequence[Value]] = ()  # Ordinary values. A tokenizer that loses one is at fault.
     signature: ClassVar[frozenset[str]] = frozenset()  # Tokens by which a vocabulary is known to be of this domain.
     replaces: ClassVar[tuple[str, ...]] = ()  # Other values of `tokenizer_class` whose ids this adapter reproduces.
+    recipes: ClassVar[Sequence[Recipe]] = ()  # Published checkpoints whose files do not say all.
 
     file_format: ClassVar[Literal["lines", "fasta", "json"]] = "lines"  # What `domtok decode` writes.
     file_formats: ClassVar[tuple[FileFormat, ...]] = (Lines(),)  # `domtok decode` writes the first.
@@ -42,17 +46,21 @@ class DomainTokenizer(EngineTokenizer):
         """Asked about files that name no class."""
         return bool(cls.signature) and cls.signature <= vocab.keys()
 
+    def infer_notation(self) -> Notation:
+        """How this vocabulary wants a value written. Asked where the files do not say; the answer is `notation`."""
+        return IDENTITY
+
     def render(self, value: Value) -> str:
         """A value of the domain as text."""
-        return require_text(value)
+        return self.notation.write(require_text(value))
 
     def from_text(self, text: str) -> Value:
         """The inverse of `render`, on joined tokens. Raises ValueError if they are no value."""
-        return text
+        return self.notation.read(text)
 
     def is_text(self, string: str) -> bool | None:
         """Whether a string has been through `render`. None if it does not show: then its column's name decides."""
-        return None
+        return self.notation.is_text(string)
 
     def looks_like_value(self, cell: str) -> bool:
         """Helps to find the right column of a table without a known header."""
@@ -75,6 +83,23 @@ class DomainTokenizer(EngineTokenizer):
         return ()
 
     # What the members above add up to. Adapters leave these as they are.
+
+    def __init__(
+        self,
+        *args: Any,
+        notation: Notation | Json | None = None,
+        causal: bool = False,
+        add_bos_token: bool | None = None,
+        add_eos_token: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        given = self._stamp.get("notation") if notation is None else notation
+        self.notation = Notation(**given) if isinstance(given, dict) else given or self.infer_notation()
+        self._frame(causal, add_bos_token, add_eos_token)
+
+    def _saved_stamp(self) -> Stamp:
+        return super()._saved_stamp() | Stamp(notation=self.notation.settings())
 
     @property
     def writes_own_specials(self) -> bool:

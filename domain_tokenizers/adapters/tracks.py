@@ -1,10 +1,11 @@
 """Which ids are content."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..bridge.tokenizer import EngineTokenizer
 from ..engine import Array
 
 
@@ -15,7 +16,9 @@ class Track(NamedTuple):
     mask_id: int | None
 
 
-def content_track(tokenizer: Any, belongs: Callable[[str], Any] = bool, mask_role: str = "mask_token") -> Track:
+def content_track(
+    tokenizer: EngineTokenizer, belongs: Callable[[str], object] = bool, mask_role: str = "mask_token"
+) -> Track:
     """The tokens that are not special, and for which `belongs` holds."""
     decoder = tokenizer.engine.decoder
     specials = decoder.special_ids | set(tokenizer.all_special_ids)

@@ -1,6 +1,6 @@
 """The start and end tokens that the template puts around a text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
 from tokenizers import Tokenizer, models, processors
@@ -56,6 +56,12 @@ class Framing(PreTrainedTokenizerFast):
     def add_eos_token(self, wanted: bool) -> None:
         if wanted != self.add_eos_token:
             self._set_outer_token(-1, self._required("eos_token") if wanted else None)
+
+    def _follow_roles(self, changed: Collection[str]) -> None:
+        """Where the start or the end token was named anew, the template takes it."""
+        for end, role in ((0, "bos_token"), (-1, "eos_token")):
+            if role in changed and outer_tokens(self._tokenizer)[end] not in (None, getattr(self, role)):
+                self._set_outer_token(end, getattr(self, role))
 
     def _required(self, role: str) -> str:
         if (token := getattr(self, role)) is None:

@@ -1,40 +1,51 @@
 """What every adapter inherits besides the contract: the stock API on the engine, `parse` and `prompt`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 from transformers import BatchEncoding
 
-from ..engine import IGNORED_LABEL, Ragged
+from ..engine import IGNORED_LABEL, Array, Engine, Ragged
+from ..engine.texts import Texts
 from .decoding import DecodingOnEngine, as_ids
-from .framing import Framing
 from .padding import PaddingOnEngine
-from .saved.files import STAMP
 from .saved.saving import SavedAsStockParts
 
+_CONTENT, _BOUNDARY, _FOREIGN = range(3)
+_BOUNDARY_ROLES = ("bos_token", "eos_token", "cls_token", "sep_token")
+# For each engine, the kind of each id and the roles that it was found for. Roles can change while the engine stays.
+_kinds: WeakKeyDictionary[Engine, tuple[list[str], Array]] = WeakKeyDictionary()
 
-class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockParts):
+
+def strings(batch: Iterable[str]) -> list[str]:
+    """The texts of a batch. Raises TypeError for one text, or for anything else that is no batch of texts."""
+    texts = Texts.of(batch)
+    return [texts[row] for row in range(len(texts))]
+
+
+class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
     # The roles of the special tokens that may stand inside a value.
     inline_roles: ClassVar[tuple[str, ...]] = ()
 
     # For decoder models: the template ends no text, so that a prompt stays open. Collators add the end token.
     causal = False
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        ends = {name: kwargs.pop(name, None) for name in ("add_bos_token", "add_eos_token")}
-        super().__init__(*args, **kwargs)
-        self.causal = kwargs.get("causal", False)
-        if not isinstance(self.causal, bool):
-            raise TypeError(f"causal must be True or False, not {self.causal!r}")
-        if self.causal and ends["add_eos_token"]:
+    def _frame(self, causal: bool, add_bos_token: bool | None, add_eos_token: bool | None) -> None:
+        if not isinstance(causal, bool):
+            raise TypeError(f"causal must be True or False, not {causal!r}")
+        if causal and add_eos_token:
             raise ValueError("causal=True ends no text, so it cannot go with add_eos_token=True")
+        self.causal = causal
         # A saved template is open already, and may have been made without a start token.
-        if self.causal and not kwargs.get(STAMP, {}).get("causal"):
+        if causal and not self._stamp.get("causal"):
             self._leave_texts_open(with_start=not self.writes_own_specials)
-        for name, wanted in ends.items():
-            if wanted is not None:
-                setattr(self, name, wanted)
+        if add_bos_token is not None:
+            self.add_bos_token = add_bos_token
+        if add_eos_token is not None:
+            self.add_eos_token = add_eos_token
 
     @property
     def writes_own_specials(self) -> bool:
@@ -49,10 +60,22 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockPa
             token_id = backend.token_to_id(backend.normalizer.normalize_str(token))
         return self.unk_token_id if token_id is None else token_id
 
+    # As transformers' `EsmTokenizer` has them.
+
+    @property
+    def all_tokens(self) -> list[str | None]:
+        return self.engine.decoder.tokens[: self.vocab_size]
+
+    def token_to_id(self, token: str) -> int:
+        return self._convert_token_to_id_with_added_voc(token)
+
+    def id_to_token(self, index: int) -> str:
+        return (self._tokenizer.id_to_token(index) if index >= 0 else None) or self.unk_token
+
     def from_text(self, text: str) -> Any:
         raise NotImplementedError
 
-    def parse(self, ids: Any) -> Any:
+    def parse(self, ids: ArrayLike) -> Any:
         """One row of ids, with or without special tokens and padding, as a value of the domain.
 
         Raises ValueError where the ids are no such value: nothing is dropped to make one.
@@ -62,7 +85,7 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockPa
         """
         return self.from_text(self.spell(ids))
 
-    def spell(self, ids: Any) -> str:
+    def spell(self, ids: ArrayLike) -> str:
         """The tokens of one row, joined, without the padding and the special tokens around them."""
         row = self._current_ids(as_ids(ids))
         if row.ndim != 1 and row.shape[:-1] != (1,):
@@ -86,18 +109,32 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockPa
             raise ValueError(f"id {row[index]} ({token}) at index {index} cannot stand inside a value of {self.domain}")
         return engine.decoder.spell(Ragged(row[places], np.array([0, len(places)])), skip_special_tokens=False)[0]
 
-    def _token_kinds(self) -> np.ndarray:
-        engine = self.engine
+    def _token_kinds(self) -> Array:
+        engine, roles = self.engine, list(map(str, self._special_tokens_map.values()))
+        known = _kinds.get(engine)
+        if known is None or known[0] != roles:
+            known = _kinds[engine] = roles, self._find_token_kinds(engine)
+        return known[1]
+
+    def _find_token_kinds(self, engine: Engine) -> Array:
+        decoder, named = engine.decoder, self._ids_of_roles(*self._special_tokens_map)
+        # Some vocabularies make a symbol of the domain special, such as the | between chains.
+        symbols = {token_id for token_id in decoder.special_ids if len(decoder.tokens[token_id] or "") == 1}
         kinds = np.full(engine.size, _CONTENT, np.int8)
-        kinds[[*engine.decoder.special_ids, *engine.decoder.unused_ids]] = _FOREIGN
+        kinds[[*(decoder.special_ids - symbols), *named, *decoder.unused_ids]] = _FOREIGN
         kinds[engine.templates[True, True].special_ids + engine.templates[False, True].special_ids] = _BOUNDARY
-        kinds[self._ids_of_roles("bos_token", "eos_token", "cls_token", "sep_token")] = _BOUNDARY
-        kinds[self._ids_of_roles(*self.inline_roles)] = _CONTENT
+        kinds[self._ids_of_roles(*_BOUNDARY_ROLES)] = _BOUNDARY
+        # GPT-2 calls its end token unknown too.
+        is_end_unknown = self.unk_token == self.eos_token
+        kinds[
+            self._ids_of_roles(*(role for role in self.inline_roles if role != "unk_token" or not is_end_unknown))
+        ] = _CONTENT
         return kinds
 
     def _ids_of_roles(self, *roles: str) -> list[int]:
         tokens = [self._special_tokens_map.get(role) for role in roles]
-        return [self._tokenizer.token_to_id(str(token)) for token in tokens if token is not None]
+        ids = [self._tokenizer.token_to_id(str(token)) for token in tokens if token is not None]
+        return [token_id for token_id in ids if token_id is not None]
 
     def prompt(self, texts: str | Sequence[str], return_tensors: str | None = None) -> BatchEncoding:
         """A batch for `generate`: padded on the left, and without the token that would end each text.
@@ -113,6 +150,3 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, Framing, SavedAsStockPa
         return self.pad(
             {"input_ids": rows}, padding_side="left", return_attention_mask=True, return_tensors=return_tensors
         )
-
-
-_CONTENT, _BOUNDARY, _FOREIGN = range(3)

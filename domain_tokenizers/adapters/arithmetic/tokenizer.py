@@ -1,25 +1,18 @@
-"""Arithmetic: the published vocabulary of whole numbers up to 99, or one token a digit.
+"""Arithmetic: the published vocabulary of whole numbers up to 99, or one token a digit."""
 
-Reversed digits and Abacus positions follow McLeish et al., "Transformers Can Do Arithmetic with the Right Embeddings".
-"""
-
-import operator
-import random
 import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
 from ...engine import Array, Policy
 from ...registry import register
 from ..base import DomainTokenizer, bundled, require_text
+from . import numbers
 from .grammar import ArithmeticGrammar
 from .rows import ArithmeticRows
-
-_NUMBER = re.compile(r"[0-9.]{2,}")
-_WHOLE_PART = re.compile(r"(?<![0-9.])[0-9]+")
-_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 @register
@@ -56,7 +49,7 @@ class ArithmeticTokenizer(DomainTokenizer):
         return self.from_text("".join(require_text(value).split()))
 
     def from_text(self, text: str) -> str:
-        return _NUMBER.sub(lambda number: number[0][::-1], text) if self.reverse_digits else text
+        return numbers.reverse_numbers(text) if self.reverse_digits else text
 
     def looks_like_value(self, cell: str) -> bool:
         return re.fullmatch(r"[-+*/=().^%0-9\s]*[0-9)]\s*[-+*/=^%][-+*/=().^%0-9\s]*", cell) is not None
@@ -64,7 +57,9 @@ class ArithmeticTokenizer(DomainTokenizer):
     def grammar(self) -> ArithmeticGrammar:
         return ArithmeticGrammar(self._has_whole_numbers, has_parentheses=")" in self.engine.vocab)
 
-    def abacus_positions(self, ids: Any, max_offset: int = 0, seed: int | np.random.Generator | None = None) -> Array:
+    def abacus_positions(
+        self, ids: ArrayLike, max_offset: int = 0, seed: int | np.random.Generator | None = None
+    ) -> Array:
         """Counts from 1 within each run of digits, and is 0 elsewhere.
 
         With `max_offset`, each row's counts are raised by one random number from 0 to that.
@@ -73,34 +68,8 @@ class ArithmeticTokenizer(DomainTokenizer):
         >>> tok.abacus_positions(tok("12+345")["input_ids"]).tolist()
         [0, 1, 2, 0, 1, 2, 3, 0]
         """
-        ids = as_ids(ids)
-        is_digit = np.isin(ids, [token_id for token, token_id in self.engine.vocab.items() if token.isdigit()])
-        index = np.arange(ids.shape[-1])
-        run_start = np.maximum.accumulate(np.where(is_digit, -1, index), axis=-1)
-        offsets = np.random.default_rng(seed).integers(max_offset + 1, size=(*ids.shape[:-1], 1))
-        return np.where(is_digit, index - run_start + offsets, 0)
+        digit_ids = [token_id for token, token_id in self.engine.vocab.items() if token.isdigit()]
+        return numbers.abacus_positions(np.isin(as_ids(ids), digit_ids), max_offset, seed)
 
-    @staticmethod
-    def zero_pad(texts: list[str], width: int) -> list[str]:
-        """Gives each number at least `width` digits before its point.
-
-        >>> ArithmeticTokenizer.zero_pad(["7+1.5=8.5"], 2)
-        ['07+01.5=08.5']
-        """
-        if isinstance(texts, str):
-            raise TypeError("expected a list of texts, got one str")
-        return [_WHOLE_PART.sub(lambda number: number[0].zfill(width), text) for text in texts]
-
-    @staticmethod
-    def problems(count: int, digits: int = 3, operators: str = "+", seed: int | None = None) -> list[str]:
-        """Solved problems such as "512+7=519". Each length of operand from 1 to `digits` is equally likely."""
-        if digits < 1 or not operators or not set(operators) <= _OPERATIONS.keys():
-            raise ValueError(f"digits must be at least 1, and operators some of '+-*'; got {digits} and {operators!r}")
-        generator = random.Random(seed)
-
-        def operand() -> int:
-            length = generator.randint(1, digits)
-            return generator.randrange(10 ** (length - 1) if length > 1 else 0, 10**length)
-
-        drawn = ((operand(), generator.choice(operators), operand()) for _ in range(count))
-        return [f"{left}{sign}{right}={_OPERATIONS[sign](left, right)}" for left, sign, right in drawn]
+    zero_pad = staticmethod(numbers.zero_pad)
+    problems = staticmethod(numbers.problems)

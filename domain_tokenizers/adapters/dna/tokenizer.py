@@ -1,9 +1,9 @@
-"""DNA and RNA. Tokens are lower case, as in the published vocabulary; values are upper case."""
+"""DNA and RNA. The presets' tokens are lower case, as in the published vocabulary; values are upper case."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
 from ...engine import IGNORED_LABEL, Array, Ragged
@@ -11,10 +11,12 @@ from ...engine.ragged import offsets_of
 from ...registry import register
 from ..base import DomainTokenizer, bundled
 from ..files import Fasta
+from ..notation import Notation
+from ..tracks import Track, content_track
+from ..vocabulary import bare
+from . import bases
+from .recipes import RECIPES
 from .rows import DnaRows
-
-COMPLEMENT = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
-NUCLEOTIDE_CODES = frozenset("acgtunryswkmbdhv-")
 
 
 @register
@@ -31,55 +33,80 @@ class DnaTokenizer(DomainTokenizer):
         "mask_token": "[MASK]",
     }
     examples = ("GATTACA", "ACGTNNACGTACGTA")
-    signature = frozenset({"a", "c", "g", "t", "[PAD]", "[UNK]", "[BOS]", "[EOS]"})
+    recipes = RECIPES
     inline_roles = ("unk_token",)
     file_format = "fasta"
     file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "dna", "rna", "text")
     row_forms = DnaRows()
-    ambiguity_codes = "NRYSWKMBDHV"
+    ambiguity_codes = bases.AMBIGUITY_CODES
 
     @classmethod
     def recognizes(cls, vocab: dict[str, int]) -> bool:
-        # A vocabulary for English has the signature too.
-        return super().recognizes(vocab) and not {"e", "l", "p"} & vocab.keys()
+        return bases.is_nucleotide_vocabulary(vocab)
+
+    def infer_notation(self) -> Notation:
+        return bases.notation_of(self.backend_tokenizer)
 
     def from_text(self, text: str) -> str:
-        return (text.replace(self.unk_token, "N") if self.unk_token else text).upper()
+        return self.notation.read(text, self.unk_token if self.unk_token != self.eos_token else None, "N").upper()
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str] | None:
         return self.row_forms.cell_reader(sample)
 
+    def tracks(self) -> list[Track]:
+        """The bases, without ambiguity codes and gaps. Where U has an id beside T, neither replaces the other."""
+        plain, uracil = (set(self.engine.backend.normalize(self.notation.fold(part))) for part in ("ACGT", "U"))
+        added = {token for token in self.get_added_vocab() if not bases.is_bases(token)}
+        track = content_track(self, lambda token: token in added or set(bare(token) or "-") <= plain)
+        rna = content_track(self, (uracil - plain).__contains__)
+        return [track, rna] if len(rna.ids) else [track]
+
     @property
     def complement_map(self) -> dict[int, int]:
         """Each id to that of its reverse complement, as strand-equivariant models take it. Specials stay."""
-        decoder, mapping = self.engine.decoder, {}
-        ids = {token: token_id for token_id, token in enumerate(decoder.tokens)}
-        for token, token_id in ids.items():
-            is_bases = token and token_id not in decoder.special_ids and set(token.lower()) <= NUCLEOTIDE_CODES
-            opposite = token.translate(COMPLEMENT)[::-1] if token and is_bases else token
-            if opposite not in ids:
-                raise ValueError(f"the vocabulary has {token!r} but not its reverse complement {opposite!r}")
-            mapping[token_id] = ids[opposite]
-        return mapping
+        return bases.complement_ids(self.engine.decoder.tokens, self.engine.decoder.special_ids)
 
-    def reverse_complement(self, ids: Any) -> Array:
+    def reverse_complement(self, ids: ArrayLike) -> Array:
         """The other strand of a row or a padded batch. Padding and the start and end tokens stay where they are.
+
+        Where the other strand splits into other tokens, it is encoded from its bases, and may be of another length.
 
         >>> load("dna").reverse_complement([2, 4, 4, 5, 3, 0]).tolist()
         [2, 6, 7, 7, 3, 0]
         """
-        ids, mapping = as_ids(ids), self.complement_map
-        outside = ((ids < 0) | (ids >= len(mapping))) & (ids != IGNORED_LABEL)
+        rows, size = as_ids(ids), self.engine.size
+        outside = ((rows < 0) | (rows >= size)) & (rows != IGNORED_LABEL)
         if outside.any():
-            raise ValueError(f"id {ids[outside][0]} is outside the vocabulary of {len(mapping)} tokens")
-        fixed = np.isin(ids, [IGNORED_LABEL, *self._ids_of_roles("pad_token", "bos_token", "eos_token", "sep_token")])
-        width = ids.shape[-1]
-        index = np.arange(width)
-        fixed_before = np.maximum.accumulate(np.where(fixed, index, -1), axis=-1)
-        fixed_after = np.minimum.accumulate(np.where(fixed, index, width)[..., ::-1], axis=-1)[..., ::-1]
-        mirrored = np.take_along_axis(ids, fixed_before + fixed_after - index, axis=-1)
-        return np.where(fixed, ids, np.array(list(mapping.values()))[np.maximum(mirrored, 0)])
+            raise ValueError(f"id {rows[outside][0]} is outside the vocabulary of {size} tokens")
+        frame = self._ids_of_roles("pad_token", "bos_token", "eos_token", "cls_token", "sep_token")
+        is_fixed = np.isin(rows, [IGNORED_LABEL, *frame])
+        if self._mirrors_by_token():
+            complements = np.array(list(self.complement_map.values()))
+            return np.where(is_fixed, rows, complements[np.maximum(bases.mirror(rows, is_fixed), 0)])
+        if (rows == IGNORED_LABEL).any():
+            raise ValueError("labels have no other strand under this vocabulary, since it splits into other tokens")
+        if rows.ndim == 1:
+            return self._other_strand_anew(rows, is_fixed)
+        others = [self._other_strand_anew(row, fixed) for row, fixed in zip(rows, is_fixed, strict=True)]
+        if self.pad_token != self.eos_token:
+            others = [row[row != self.pad_token_id] for row in others]
+        return Ragged.from_rows(others).padded(self.pad_token_id, left=self.padding_side == "left")[0]
+
+    def _mirrors_by_token(self) -> bool:
+        """True of single bases and of overlapping k-mers. `dna-6mer` is defined so."""
+        is_lookup = self.engine.spec["model"]["type"] == "WordLevel"
+        if self.notation.overlap or (is_lookup and self.notation.is_identity):
+            return True
+        return not any(len(token) > 1 and bases.is_bases(bare(token)) for token in self.engine.vocab)
+
+    def _other_strand_anew(self, row: Array, is_fixed: Array) -> Array:
+        """Each stretch between fixed tokens is decoded, turned round and encoded again."""
+        stretches = np.split(row, np.flatnonzero(np.diff(is_fixed)) + 1)
+        first = int(is_fixed[:1].any())
+        texts = [self.render(bases.other_strand(self.parse(stretch))) for stretch in stretches[first::2]]
+        stretches[first::2] = self.encode_ragged(texts, add_special_tokens=False).rows()
+        return np.concatenate(stretches, dtype=np.int64)
 
     def loss_weights(self, texts: Sequence[str], soft_masked: float = 0.1) -> Array:
         """A float32 weight for each id of `tok(texts, padding=True)`.

@@ -1,29 +1,26 @@
-"""Proteins for the ESM checkpoints (Lin et al.), with exactly the ids of transformers' `EsmTokenizer`.
-
-So a run of symbols outside the vocabulary is one unknown: `MJJK` has three tokens.
-"""
+"""Proteins as sequences of amino acids."""
 
 from collections.abc import Callable, Sequence
 
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
-
-from ...engine.compile.patterns import longest_of
 from ...registry import register
 from ..base import DomainTokenizer
 from ..files import Fasta
+from ..notation import Notation
 from ..tracks import Track, content_track
+from . import residues
+from .recipes import RECIPES
 from .rows import ProteinRows
 
 
 @register
 class ProteinTokenizer(DomainTokenizer):
-    """Has no preset: load a checkpoint, such as `facebook/esm2_t6_8M_UR50D`. `parse` shows an unknown as X."""
+    """The preset has the ids of ESM-2 (Lin et al.). `parse` shows an unknown as X."""
 
-    domain = "proteins (ESM)"
-    roles = {f"{role}_token": f"<{role}>" for role in ("cls", "pad", "eos", "unk", "mask")}
-    examples = ("MKTAYIAKQR", "ACDEFGHIKLMNPQRSTVWYXBUZO")
-    signature = frozenset({*"ACDEFGHIKLMNPQRSTVWY", "<null_1>", *roles.values()})
-    replaces = ("EsmTokenizer",)
+    domain = "proteins"
+    presets = {"protein": residues.build_preset}
+    recipes = RECIPES
+    roles = {f"{role}_token": f"<{role}>" for role in ("cls", "pad", "eos", "unk", "mask")} | {"bos_token": "<cls>"}
+    examples = ("MKTAYIAKQR", residues.AMINO_ACIDS)
     inline_roles = ("unk_token",)
     file_format = "fasta"
     file_formats = (Fasta(),)
@@ -32,26 +29,20 @@ class ProteinTokenizer(DomainTokenizer):
     pairs_like_python_backend = True
 
     @classmethod
-    def backend_from_vocab(cls, vocab: dict[str, int]) -> Tokenizer:
-        backend = Tokenizer(models.WordLevel(vocab, "<unk>"))
-        backend.add_special_tokens(list(cls.roles.values()))
-        # Python's `str.split`, which the stock class uses, also splits at four control characters.
-        spaces, residues = Regex(r"[\s\x1c-\x1f]"), Regex(longest_of(vocab.keys() - cls.roles.values()))
-        splits = [pre_tokenizers.Split(spaces, "removed"), pre_tokenizers.Split(residues, "isolated")]
-        backend.pre_tokenizer = pre_tokenizers.Sequence(splits)
-        frame = [(token, backend.token_to_id(token)) for token in ("<cls>", "<eos>")]
-        backend.post_processor = processors.TemplateProcessing("<cls> $A <eos>", "<cls> $A <eos> $B:1 <eos>:1", frame)
-        return backend
+    def recognizes(cls, vocab: dict[str, int]) -> bool:
+        return residues.is_protein_vocabulary(vocab)
+
+    def infer_notation(self) -> Notation:
+        return residues.notation_of(self.backend_tokenizer)
 
     def from_text(self, text: str) -> str:
-        return text.replace(self.unk_token, "X")
-
-    def is_text(self, string: str) -> bool:
-        return False
+        sequence = self.notation.read(text, self.unk_token if self.unk_token != self.eos_token else None, "X")
+        return sequence.upper() if self.notation.case == "lower" else sequence
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
         # In files, lower case marks low confidence or an insertion, and not another residue.
         return lambda record: record if "<" in record else record.upper()
 
     def tracks(self) -> list[Track]:
-        return [content_track(self, str.isalpha)]
+        added = self.get_added_vocab()
+        return [content_track(self, lambda token: token in added or residues.holds_residues(token, self.notation))]

@@ -3,19 +3,18 @@
 The published vocabulary has 42 tokens and loses salts, most metals and every reaction. The presets append the rest.
 """
 
-import re
 from collections.abc import Sequence
 
 from ...registry import register
 from ..base import DomainTokenizer, bundled
 from ..grammar import Grammar
-from . import chemistry
+from ..tracks import Track, content_track
+from ..vocabulary import TAG
+from . import atoms, chemistry
 from .files import Sdf, Smi
 from .grammar import smiles_grammar
+from .recipes import RECIPES
 from .rows import SmilesRows
-
-_ATOM = r"Br|Cl|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]"
-_LOOKS_LIKE_SMILES = re.compile(rf">*(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\~.()<>%0-9])*")
 
 
 @register
@@ -35,7 +34,7 @@ class SmilesTokenizer(DomainTokenizer):
         "C%10CC%10",
         "[CH3:1][OH:2]>>[CH2:1]=[O:2]",
     )
-    signature = frozenset({"C", "c", "N", "O", "Cl", "Br", "(", ")", "=", "#", "1"})
+    recipes = RECIPES
     file_formats = (Smi(), Sdf())
     column_names = (
         *("smiles", "canonical_smiles", "isomeric_smiles", "smi", "mol", "molecule"),
@@ -47,11 +46,14 @@ class SmilesTokenizer(DomainTokenizer):
 
     @classmethod
     def recognizes(cls, vocab: dict[str, int]) -> bool:
-        # A vocabulary for English has the signature too.
-        return super().recognizes(vocab) and "the" not in vocab
+        return atoms.is_smiles_vocabulary(vocab)
 
     def looks_like_value(self, cell: str) -> bool:
-        return _LOOKS_LIKE_SMILES.fullmatch(cell) is not None
+        return atoms.LOOKS_LIKE_SMILES.fullmatch(cell) is not None
+
+    def tracks(self) -> list[Track]:
+        added = self.get_added_vocab()
+        return [content_track(self, lambda token: token in added or not TAG.fullmatch(token))]
 
     def grammar(self, reactions: bool = False, valence: bool = True) -> Grammar:
         """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`.

@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from huggingface_hub import CommitInfo
+
+    from .saving import SavedAsStockParts
 
 README = "README.md"
 SHOWN_TOKENS = 40
@@ -42,7 +47,7 @@ tokenizer = AutoTokenizer.from_pretrained("{repo_id}")
 """
 
 
-def model_card(tokenizer: Any, repo_id: str, tags: Sequence[str]) -> str:
+def model_card(tokenizer: "SavedAsStockParts", repo_id: str, tags: Sequence[str]) -> str:
     vocab, specials = tokenizer.get_vocab(), tokenizer.engine.decoder.special_ids
     ordinary = [token for token in sorted(vocab, key=vocab.get) if vocab[token] not in specials]
     roles = tokenizer.special_tokens_map.items()
@@ -59,7 +64,7 @@ def model_card(tokenizer: Any, repo_id: str, tags: Sequence[str]) -> str:
 
 
 def push_files(
-    tokenizer: Any,
+    tokenizer: "SavedAsStockParts",
     repo_id: str,
     folder: Path,
     files: Sequence[str],
@@ -71,9 +76,9 @@ def push_files(
     commit_message: str | None = None,
     commit_description: str | None = None,
     tags: Sequence[str] | None = None,
-    max_shard_size: Any = None,
-    save_jinja_files: Any = None,
-) -> Any:
+    max_shard_size: object = None,
+    save_jinja_files: object = None,
+) -> "CommitInfo":
     """Takes the options of the stock `push_to_hub`. A README in the repository is left alone."""
     from huggingface_hub import CommitOperationAdd, HfApi
 
@@ -81,7 +86,7 @@ def push_files(
     repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
     if revision and not revision.startswith("refs/pr") and not create_pr:
         api.create_branch(repo_id, branch=revision, exist_ok=True)
-    uploads: dict[str, Any] = {Path(file).relative_to(folder).as_posix(): file for file in files}
+    uploads: dict[str, str | Path | bytes] = {Path(file).relative_to(folder).as_posix(): file for file in files}
     if README not in api.list_repo_files(repo_id, revision=revision):
         own = folder / README
         uploads[README] = own if own.exists() else model_card(tokenizer, repo_id, tags or ()).encode()
