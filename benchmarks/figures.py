@@ -4,7 +4,7 @@ import io
 import re
 from pathlib import Path
 
-from domain_tokenizers.show import draw
+from domain_tokenizers.cli.show import draw
 from rich.console import Console
 from rich.text import Text
 
@@ -18,7 +18,7 @@ console = Console(record=True, width=84, file=io.StringIO(), color_system="truec
 for preset, text in SHOWN.items():
     tokenizer = dt.load(preset)
     console.print(Text(f'$ domtok show {preset} "{text}"', "bold"))
-    console.print(*draw(tokenizer, tokenizer.record_reader([])(text) if preset == "arc" else text, 84), sep="\n")
+    console.print(*draw(tokenizer, tokenizer.text_of(tokenizer.read_row(text).input), 84), sep="\n")
 picture = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title="domtok show"), flags=re.DOTALL)
 (DOCS / "show.svg").write_text(picture, encoding="utf-8")
 

@@ -6,6 +6,8 @@ from hub_server import Hub
 from hypothesis import HealthCheck, settings
 from support import ESM_VOCAB
 
+from domain_tokenizers.corpus.formats import fasta, source
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -31,6 +33,14 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(params=["whole", "tiny blocks"])
+def blocks(request, monkeypatch):
+    if request.param != "whole":
+        monkeypatch.setattr(source, "BLOCK_SIZE", 5)
+        monkeypatch.setattr(fasta, "BLOCK_SIZE", 5)
+        monkeypatch.setattr(fasta, "PIECE_SIZE", 3)
 
 
 @pytest.fixture

@@ -4,13 +4,16 @@ import csv
 import gzip
 import json
 import os
+import struct
 import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
@@ -148,3 +151,19 @@ def tiny_gpt2(tokenizer, spare_embeddings=0):
         "n_head": 1,
     }
     return GPT2LMHeadModel(GPT2Config(**size, **special_ids)).eval()
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def read_megatron(index_path):
+    """The sequences of each document, in the layout that megatron-core's `_IndexReader` reads."""
+    index, data = index_path.read_bytes(), index_path.with_suffix(".bin").read_bytes()
+    magic, version, code, count, bounds = struct.unpack_from("<9sQBQQ", index)
+    assert (magic, version, code, len(index)) == (b"MMIDIDX\0\0", 1, 8, 34 + 12 * count + 8 * bounds)
+    lengths, pointers = np.frombuffer(index, "<i4", count, 34), np.frombuffer(index, "<i8", count, 34 + 4 * count)
+    sequences = [np.frombuffer(data, "<u2", length, at).tolist() for length, at in zip(lengths, pointers, strict=True)]
+    first_sequences = np.frombuffer(index, "<i8", bounds, 34 + 12 * count).tolist()
+    assert (first_sequences[0], first_sequences[-1]) == (0, count)
+    return [sequences[first:last] for first, last in pairwise(first_sequences)]

@@ -4,8 +4,9 @@ import pytest
 from support import DATA, SHARED, needs_shared, shared_tokenizer
 
 import domain_tokenizers as dt
-from domain_tokenizers.corpus import audit, fasta
-from domain_tokenizers.corpus.report import to_html
+from domain_tokenizers.corpus import audit
+from domain_tokenizers.corpus.auditing.report import to_html
+from domain_tokenizers.corpus.formats import fasta
 
 
 @pytest.mark.parametrize("piece_size", [3, 1000])

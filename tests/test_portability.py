@@ -6,11 +6,11 @@ import sys
 
 import pytest
 import torch
+from domain_tokenizers.corpus.extend import with_tokens
 from support import MAIN_PRESETS, PRESETS, ROOT, example_texts, run
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import domain_tokenizers as dt
-from domain_tokenizers.corpus.extend import with_tokens
 
 pytestmark = pytest.mark.slow
 PROBES = ROOT / "tests/probes"

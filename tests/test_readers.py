@@ -21,15 +21,7 @@ from support import (
 )
 
 import domain_tokenizers as dt
-from domain_tokenizers.corpus import encode_records, fasta, fastq, read_records, records
-
-
-@pytest.fixture(params=["whole", "tiny blocks"])
-def blocks(request, monkeypatch):
-    if request.param != "whole":
-        for module in (records, fasta, fastq):
-            monkeypatch.setattr(module, "BLOCK_SIZE", 5)
-        monkeypatch.setattr(fasta, "PIECE_SIZE", 3)
+from domain_tokenizers.corpus import encode_records, read_records
 
 
 def read(preset, path, **options):
@@ -99,7 +91,7 @@ def test_forms_of_the_same_molecules(name, content, write, blocks):
         ("arithmetic", "x.txt", "1 + 2 = 3\r\n\r\n4*5=20", [("1", "1+2=3"), ("2", "4*5=20")]),
         ("dna", "x.txt", "ACGT ACGT\nTT\n", [("1", "ACGT ACGT"), ("2", "TT")]),
         ("dna", "x.tsv", "sequence\tlabel\nACG CGT GTA\t1\nAAA AAA\t0\n", [("1", "ACGTA"), ("2", "AAAA")]),
-        ("dplm2", "x.fa", ">p\nmk\nT\n", [("p", "<cls_aa>MKT<eos_aa>")]),
+        ("dplm2", "x.fa", ">p\nmk\nt\n", [("p", "<cls_aa>MKT<eos_aa>")]),
         ("dplm2", "x.csv", 'aa_seq,struct_seq\nM,"0007"\n', [("1", "<cls_struct>0007<eos_struct><cls_aa>M<eos_aa>")]),
     ],
 )
@@ -178,8 +170,8 @@ def test_structures_are_joined_by_id(write):
         ("dna", "x.csv", "sequence,y\n", "no records"),
         ("dna", "x.csv", "sequence,mass\n,Da\nAC,1.5\n", "line 2 seems to hold units"),
         ("dna", "x.csv", "ACGTACGTACGTACGTACGTXA,cat\nAC,dog\nGT,eel\n", "position 21: 'X'"),
-        ("dna", "x.jsonl", '{"seq": "A"}\n{"seq": "C", "y": NaN}\n', "line 2 is not valid JSON: JSON has no NaN"),
-        ("dna", "x.fa", FASTA.encode("utf-16"), "UTF-8"),
+        ("dna", "x.jsonl", '{"seq": "A"}\n{"seq": "C", y}\n', "line 2 is not valid JSON"),
+        ("dna", "x.fa", FASTA.encode("utf-16"), "--encoding"),
         ("dna", "x.fa.gz", GZIP(FASTA.encode() * 99)[:-20], "damaged or cut short"),
         ("dna", "x.fq", "@a\nACGT\n+\nII", "record 'a': the read has 4 bases but 2 qualities"),
         ("dna", "x.fq", "@a\nACGT\n", "record 'a': .*cut short"),

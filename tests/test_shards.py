@@ -7,10 +7,10 @@ import os
 import random
 import resource
 import signal
-import struct
 import subprocess
 import sys
 import time
+from itertools import chain
 from unittest import mock
 
 import datasets
@@ -19,18 +19,18 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DOMTOK, run, shared_tokenizer
+from support import DOMTOK, contents, read_megatron, run, shared_tokenizer
 
 import domain_tokenizers as dt
 from domain_tokenizers.corpus import (
     decode_records,
     encode_corpus,
     encode_records,
-    fasta,
-    rows,
     write_decoded,
     write_encoded,
 )
+from domain_tokenizers.corpus.encoding import windows
+from domain_tokenizers.corpus.formats import fasta
 
 FORMATS = ["parquet", "megatron", "bin"]
 
@@ -42,28 +42,12 @@ def random_fasta(path, lengths):
     return sequences
 
 
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
-
-
-def read_megatron(index_path):
-    """The layout that megatron-core's `_IndexReader` reads."""
-    index = index_path.read_bytes()
-    magic, version, code, sequences, documents = struct.unpack_from("<9sQBQQ", index)
-    assert (magic, version, len(index)) == (b"MMIDIDX\0\0", 1, 34 + 12 * sequences + 8 * documents)
-    lengths = np.frombuffer(index, "<i4", sequences, 34)
-    pointers = np.frombuffer(index, "<i8", sequences, 34 + 4 * sequences)
-    assert np.frombuffer(index, "<i8", documents, 34 + 12 * sequences).tolist() == list(range(sequences + 1))
-    data, dtype = index_path.with_suffix(".bin").read_bytes(), {1: "u1", 8: "<u2"}[code]
-    return [np.frombuffer(data, dtype, length, at).tolist() for length, at in zip(lengths, pointers, strict=True)]
-
-
 @pytest.mark.parametrize("preset", ["dna", "dna-6mer"])
 @pytest.mark.parametrize("format", FORMATS)
 def test_shards_hold_the_tokenizers_ids_in_order(preset, format, tmp_path, monkeypatch):
     monkeypatch.setattr(fasta, "BLOCK_SIZE", 64)
     monkeypatch.setattr(fasta, "PIECE_SIZE", 50)
-    monkeypatch.setattr(rows, "MAX_ROW_TOKENS", 40)
+    monkeypatch.setattr(windows, "MAX_ROW_TOKENS", 40)
     tokenizer, out = shared_tokenizer(preset), tmp_path / "out"
     sequences = random_fasta(tmp_path / "x.fa", [0, 7, 40, 41, 900, 3, 80, *range(20, 60), 50, 100])
     manifest = encode_corpus(tokenizer, tmp_path / "x.fa", out, format=format, shard_size=300)
@@ -76,7 +60,9 @@ def test_shards_hold_the_tokenizers_ids_in_order(preset, format, tmp_path, monke
     assert list(map(json.loads, lines.getvalue().splitlines())) == streamed
     assert [row["input_ids"] for row in streamed] == expected
     if format == "megatron":
-        assert [row for path in sorted(out.glob("*.idx")) for row in read_megatron(path)] == expected
+        documents = [list(chain(*document)) for path in sorted(out.glob("*.idx")) for document in read_megatron(path)]
+        assert list(chain(*documents)) == flat
+        assert all(row in documents for row in expected if len(row) <= 40)
     elif format == "bin":
         assert np.concatenate([np.fromfile(path, np.uint16) for path in sorted(out.glob("*.bin"))]).tolist() == flat
     else:
@@ -99,7 +85,7 @@ def test_windows_keep_their_coordinates(preset, lengths, sizes, tmp_path_factory
         for at in range(0, max(len(ids) - window + stride, 1), stride):
             start = len(tokenizer.parse(ids[:at]))
             expected.append({"id": f"r{index}", "input_ids": [2, *ids[at : at + window], 3], "start": start})
-    with mock.patch.multiple(fasta, BLOCK_SIZE=32, PIECE_SIZE=17), mock.patch.object(rows, "BATCH_TOKENS", 30):
+    with mock.patch.multiple(fasta, BLOCK_SIZE=32, PIECE_SIZE=17), mock.patch.object(windows, "BATCH_TOKENS", 30):
         assert list(encode_records(tokenizer, folder / "x.fa", window=window, stride=stride)) == expected
     (folder / "x.jsonl").write_text("\n".join(map(json.dumps, expected)))
     assert [record["value"] for record in decode_records(tokenizer, folder / "x.jsonl")] == sequences
@@ -208,13 +194,14 @@ def test_killed_runs_resume_to_the_same_bytes(format, genome, tmp_path):
     written = first.stat().st_mtime_ns
     run(*command(genome, out, format))
     assert contents(out) == expected
-    assert first.stat().st_mtime_ns == written or format == "megatron"
+    assert first.stat().st_mtime_ns == written
 
 
-def test_a_failed_write_leaves_no_partial_shard(genome, tmp_path):
-    run(*command(genome, tmp_path / "clean", "bin"))
-    limit = (1_000_000, 1_000_000)
-    arguments = command(genome, tmp_path / "out", "bin")
+def test_a_failed_write_leaves_no_partial_shard(genome, write, tmp_path):
+    small_first = [write("small.fa", ">a\nACGT\n"), genome, "--workers", 1]
+    run(*command(small_first[0], tmp_path / "clean", "bin", *small_first[1:]))
+    limit = (150_000, 150_000)
+    arguments = command(small_first[0], tmp_path / "out", "bin", *small_first[1:])
     failed = run(*arguments, check=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1) and "File too large" in failed.stderr
     assert_only_whole_shards(tmp_path / "out", contents(tmp_path / "clean"))
@@ -225,7 +212,7 @@ def test_a_failed_write_leaves_no_partial_shard(genome, tmp_path):
 def busy_ray_workers(ancestor):
     listing = [line.split(None, 2) for line in run("ps", "-eo", "pid=,ppid=,args=").stdout.splitlines()]
     parents = {int(pid): int(parent) for pid, parent, _ in listing}
-    return [int(pid) for pid, parent, name in listing if "ray::_run_task" in name and parents[int(parent)] == ancestor]
+    return [int(pid) for pid, parent, name in listing if "ray::_run_unit" in name and parents[int(parent)] == ancestor]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds workers by their process titles")

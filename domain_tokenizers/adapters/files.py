@@ -31,6 +31,8 @@ class FileFormat:
     """Files <-> examples. A format that has no `suffixes` and recognises no content is only written."""
 
     suffixes: tuple[str, ...] = ()
+    # The labels that `write` puts back. They are text.
+    columns: tuple[str, ...] = ()
     # Whether examples have a `target`.
     has_targets = False
     # Whether `write` takes the `input` of a long record as an iterator of strings, so that it is never whole in memory.
@@ -71,6 +73,7 @@ class Lines(FileFormat):
 class Fasta(FileFormat):
     """A second track goes to a file of its own, or else follows its sequence as the record ID/structure."""
 
+    columns = ("description",)
     takes_pieces = True
 
     def write(self, examples: Iterable[Example], file: IO[str], second_file: IO[str] | None = None) -> None:

@@ -63,6 +63,9 @@ class RowForms:
     # A regex for what may follow a value in its cell, and is no part of it.
     note: str | None = None
 
+    # A cell of only these characters needs neither of the two methods below, which saves a call for each record.
+    plain_symbols: str = ""
+
     def cell_reader(self, sample: Sequence[str]) -> CellReader | None:
         """What makes a value of a string, where others like it are `sample`. None if it is one already."""
         return None

@@ -6,25 +6,31 @@ import re
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 from rich.console import Console
-from rich.text import Text
 
 from ..errors import printable
 from ..registry import adapters_by_name, load
+
+if TYPE_CHECKING:
+    from ..corpus import Manifest
+    from ..corpus.reading import ReadOptions
 
 app = typer.Typer(add_completion=False, help="Tokenizers for DNA, SMILES, arithmetic, ARC grids and proteins.")
 
 Tokenizer = Annotated[str, typer.Argument(help="A preset, a class name, a folder, a tokenizer.json or a hub id.")]
 Inputs = Annotated[list[str], typer.Argument(help="Files, folders, globs or URIs; - reads standard input.")]
 Column = Annotated[str | None, typer.Option(help="The column of a table that holds the values: a name, or a number.")]
-Structure = Annotated[str | None, typer.Option(help="DPLM2's FASTA file of structure codes.")]
+Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table's first row is a header.")]
+Structure = Annotated[str | None, typer.Option(help="A FASTA file of second tracks, such as structure codes.")]
+Encoding = Annotated[str | None, typer.Option(help="Of text files, such as cp1252 or utf-16. Default: UTF-8.")]
+Drop = Annotated[str | None, typer.Option(help="What to remove from an alignment: insertions or gaps.")]
 
 
 @app.command("list")
@@ -41,26 +47,25 @@ def show(
     text_or_file: str,
     records: Annotated[int, typer.Option(min=1, help="How many records of a file to show.")] = 3,
     column: Column = None,
+    header: Header = None,
     structure: Structure = None,
+    encoding: Encoding = None,
+    drop: Drop = None,
 ) -> None:
-    """Show tokens with their ids, and a grid as a picture."""
-    from .show import draw
+    """Show tokens with their ids, and a picture if the domain has one."""
+    from .show import describe
 
     loaded, console = load(tokenizer), Console()
-    rows: Any = [{"text": text_or_file}]
-    if text_or_file == "-" or os.path.exists(text_or_file):
+    rows: Iterable[object] = [text_or_file]
+    if text_or_file == "-" or "://" in text_or_file or os.path.exists(text_or_file):
         from ..corpus import read_records
 
-        rows = islice(read_records(loaded, text_or_file, column=column, structure=structure), records)
-    elif re.search(r"\.(fa|fasta|fq|fastq|smi|csv|tsv|txt|jsonl?|parquet|gz)$", text_or_file):
+        reading = _reading(column, header, structure, encoding, drop)
+        rows = islice(read_records(loaded, text_or_file, on_unknown="keep", **reading), records)
+    elif re.search(r"\.(fa|fasta|fq|fastq|smi|sdf|csv|tsv|txt|jsonl?|parquet|gz)$", text_or_file):
         raise FileNotFoundError(f"{text_or_file}: no such file")
-    elif loaded.file_format == "json" and text_or_file.startswith("["):
-        rows = [{"text": loaded.render(json.loads(text_or_file))}]
     for row in rows:
-        for side in ("text", "text_target"):
-            if row.get(side) is not None:
-                heading = [Text(printable(row["id"]) + " output" * (side != "text"), "bold")] if "id" in row else []
-                console.print(*heading, *draw(loaded, row[side], console.width), sep="\n")
+        console.print(*describe(loaded, loaded.read_row(row), console.width), sep="\n")
 
 
 @app.command()
@@ -70,7 +75,10 @@ def encode(
     out: Annotated[str | None, typer.Option("--out", "-o", help="A folder for shards. Without it, JSON Lines.")] = None,
     format: Annotated[Literal["parquet", "megatron", "bin"] | None, typer.Option(help="Default: parquet.")] = None,
     column: Column = None,
+    header: Header = None,
     structure: Structure = None,
+    encoding: Encoding = None,
+    drop: Drop = None,
     window: Annotated[int | None, typer.Option(help="Cut records into rows of this many tokens.")] = None,
     stride: Annotated[int | None, typer.Option(help="Tokens from one window to the next. Default: --window.")] = None,
     on_unknown: Annotated[Literal["error", "keep", "skip"], typer.Option(help="For a foreign symbol.")] = "error",
@@ -79,26 +87,44 @@ def encode(
     ray: Annotated[str | None, typer.Option(help="The address of a Ray cluster, or 'local'.")] = None,
 ) -> None:
     """Encode files, to standard output or to shards. Run it again to resume."""
-    from ..corpus import encode_corpus, write_encoded
+    from .. import corpus
+    from ..corpus.shards.job import SHARD_SIZE
 
-    reading: dict[str, Any] = {"column": column, "structure": structure, "window": window, "stride": stride}
-    sharding: dict[str, Any] = {"format": format, "shard_size": shard_size, "workers": workers, "ray": ray}
-    sharding = {name: value for name, value in sharding.items() if value is not None}
-    loaded, counts = load(tokenizer), Counter[str]()
-    if out is not None:
-        with _progress() as progress:
-            manifest = encode_corpus(
-                loaded, inputs, out, on_unknown=on_unknown, progress=progress, **reading, **sharding
-            )
-        counts.update(manifest["counts"])
-        print(f"{counts['records']:,} records, {counts['tokens']:,} tokens, {len(manifest['shards'])} shards in {out}")
-    elif sharding.keys() - {"workers"}:
+    if out is None and (format, shard_size, ray) != (None, None, None):
         raise ValueError("--format, --shard-size and --ray are for shards; give their folder with -o")
-    else:
+    loaded, counts = load(tokenizer), Counter[str]()
+    reading = _reading(column, header, structure, encoding, drop)
+    if out is None:
         with nullcontext() if sys.stdout.isatty() else _progress() as progress:
-            write_encoded(
-                loaded, inputs, sys.stdout, on_unknown=on_unknown, counts=counts, progress=progress, **reading
+            corpus.write_encoded(
+                loaded,
+                inputs,
+                sys.stdout,
+                window=window,
+                stride=stride,
+                on_unknown=on_unknown,
+                counts=counts,
+                progress=progress,
+                **reading,
             )
+    else:
+        with _progress() as progress:
+            manifest = corpus.encode_corpus(
+                loaded,
+                inputs,
+                out,
+                format=format or "parquet",
+                window=window,
+                stride=stride,
+                on_unknown=on_unknown,
+                shard_size=SHARD_SIZE if shard_size is None else shard_size,
+                workers=workers,
+                ray=ray,
+                progress=progress,
+                **reading,
+            )
+        counts.update(cast(Mapping[str, int], manifest["counts"]))
+        _report_shards(manifest, out)
     _report_unknowns(counts)
 
 
@@ -106,14 +132,15 @@ def encode(
 def decode(
     tokenizer: Tokenizer,
     source: Annotated[str, typer.Argument(help="A folder of shards, or JSON Lines; - reads standard input.")],
-    structure: Annotated[Path | None, typer.Option(help="A new FASTA file for DPLM2's structure codes.")] = None,
+    structure: Annotated[Path | None, typer.Option(help="A new FASTA file for the second tracks.")] = None,
+    split: Annotated[str | None, typer.Option(help="Only this one: train, validation or test.")] = None,
 ) -> None:
-    """Turn ids back into FASTA, lines or ARC JSON."""
+    """Turn ids back into a file of the domain."""
     from ..corpus import write_decoded
 
     loaded = load(tokenizer)
     with structure.open("x", encoding="utf-8") if structure else nullcontext() as structure_file:
-        write_decoded(loaded, source, sys.stdout, structure_file)
+        write_decoded(loaded, source, sys.stdout, structure_file, split=split)
 
 
 @app.command()
@@ -124,15 +151,22 @@ def audit(
     html: Annotated[Path | None, typer.Option(help="Also write a self-contained page.")] = None,
     max_length: Annotated[int | None, typer.Option(help="Report what truncation to this length would cut.")] = None,
     column: Column = None,
+    header: Header = None,
     structure: Structure = None,
+    encoding: Encoding = None,
+    drop: Drop = None,
 ) -> None:
     """Report what a tokenizer would do to your data."""
     from .. import corpus
-    from ..corpus.report import to_html, to_terminal
+    from ..corpus.auditing.report import PAGE_START, to_html, to_terminal
 
+    if html and html.is_file():
+        with html.open("rb") as old:
+            if old.read(len(PAGE_START)) not in (b"", PAGE_START.encode()):
+                raise FileExistsError(f"--html would overwrite {html}, which is no earlier report; choose another name")
+    reading = _reading(column, header, structure, encoding, drop)
     with _progress() as progress:
-        options: dict[str, Any] = {"column": column, "structure": structure, "max_length": max_length}
-        report = corpus.audit(load(tokenizer), inputs, progress=progress, **options)
+        report = corpus.audit(load(tokenizer), inputs, max_length=max_length, progress=progress, **reading)
     if as_json:
         print(json.dumps(report.to_dict(), indent=2))
     else:
@@ -166,7 +200,10 @@ def extend(
     add: Annotated[int, typer.Option(help="How many tokens to learn.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="A new folder for the tokenizer.")],
     column: Column = None,
+    header: Header = None,
     structure: Structure = None,
+    encoding: Encoding = None,
+    drop: Drop = None,
     seed: Annotated[int, typer.Option(help="For the sample of a large corpus.")] = 0,
 ) -> None:
     """Learn more tokens from a corpus, and append them to a vocabulary."""
@@ -174,16 +211,21 @@ def extend(
 
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise FileExistsError(f"{out} already exists; choose a new or empty folder")
+    reading = _reading(column, header, structure, encoding, drop)
     with _progress() as progress:
-        result = corpus.extend(
-            load(tokenizer), inputs, add, column=column, structure=structure, seed=seed, progress=progress
-        )
+        result = corpus.extend(load(tokenizer), inputs, add, seed=seed, progress=progress, **reading)
     result.tokenizer.save_pretrained(out)
     shortfall = f" of {add:,} (the corpus repeats no more)" if len(result.tokens) < add else ""
     print(f"added {len(result.tokens):,}{shortfall} tokens, for {len(result.tokenizer):,} in {out}")
     print(
         f"tokens per record: {result.tokens_per_record_before:,.1f} before, {result.tokens_per_record_after:,.1f} after"
     )
+
+
+def _reading(
+    column: str | None, header: bool | None, structure: str | None, encoding: str | None, drop: str | None
+) -> "ReadOptions":
+    return {"column": column, "header": header, "structure": structure, "encoding": encoding, "drop": drop}
 
 
 @contextmanager
@@ -197,6 +239,22 @@ def _progress() -> Iterator[Callable[[int, int], None] | None]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
         yield lambda count, total: bar.update(task, advance=count, total=total)
+
+
+def _report_shards(manifest: "Manifest", out: str) -> None:
+    from ..corpus import megatron_arguments
+    from ..corpus.storage.location import Location
+
+    counts, shards, rows = manifest["counts"], manifest["shards"], Counter[str]()
+    print(
+        f"{counts['records']:,} records, {counts['tokens']:,} tokens, {len(shards)} shards in {Location.of(out).name}"
+    )
+    for shard in shards:
+        rows[shard["split"]] += shard["rows"]
+    if list(rows) != ["train"]:
+        print("rows by split:", ", ".join(f"{split} {count:,}" for split, count in rows.items()))
+    if manifest["options"]["format"] == "megatron":
+        print("for Megatron:", megatron_arguments(manifest, out))
 
 
 def _report_unknowns(counts: Mapping[str, int]) -> None:

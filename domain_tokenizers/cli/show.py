@@ -2,39 +2,37 @@
 
 from collections.abc import Iterator
 from itertools import cycle
-from typing import Any
 
 from rich.text import Text
 
 from ..adapters.base import DomainTokenizer
+from ..adapters.rows import Example
+from ..engine import Array
 from ..errors import printable
 
 SHOWN_TOKENS = 300
 TOKEN_STYLES = tuple(f"black on {colour}" for colour in ("#a8d8ea", "#c7e9b0", "#ffe29a", "#e4c1f9"))
 SPECIAL_STYLE, UNKNOWN_STYLE = "white on #5c6370", "bold white on #d33c3c"
-# The colours in which ARC's own interface draws 0 to 9.
-CELL_COLOURS = (
-    "#000000",
-    "#0074d9",
-    "#ff4136",
-    "#2ecc40",
-    "#ffdc00",
-    "#aaaaaa",
-    "#f012be",
-    "#ff851b",
-    "#7fdbff",
-    "#870c25",
-)
+# Below a picture, the tokens only show how it starts.
+SHOWN_BELOW_A_PICTURE = 20
+
+
+def describe(tokenizer: DomainTokenizer, example: Example, width: int) -> Iterator[Text]:
+    """Lines of at most `width` cells, for the input and then for the target."""
+    for content, suffix in ((example.input, ""), (example.target, " output")):
+        if content is not None:
+            if example.id is not None:
+                yield Text(printable(example.id) + suffix, "bold")
+            yield from draw(tokenizer, tokenizer.text_of(content), width)
 
 
 def draw(tokenizer: DomainTokenizer, text: str, width: int) -> Iterator[Text]:
-    """Lines of at most `width` cells: a picture if the text is a grid, then tokens with their ids below them."""
+    """The domain's picture, then tokens with their ids below them."""
     ids = tokenizer.encode_ragged([text]).ids
-    grid = _grid(tokenizer, ids)
-    for row in grid or ():
-        yield Text.assemble(*((f"{colour} ", f"#777777 on {CELL_COLOURS[colour]}") for colour in row))
+    picture = _picture(tokenizer, ids)
+    yield from picture
 
-    shown = ids[: SHOWN_TOKENS // 15 if grid else SHOWN_TOKENS].tolist()
+    shown = ids[: SHOWN_BELOW_A_PICTURE if picture else SHOWN_TOKENS].tolist()
     decoder, styles, tokens, numbers = tokenizer.engine.decoder, cycle(TOKEN_STYLES), Text(), Text(style="dim")
     for token_id in shown:
         token = printable(str(decoder.tokens[token_id]))
@@ -57,10 +55,9 @@ def draw(tokenizer: DomainTokenizer, text: str, width: int) -> Iterator[Text]:
     yield Text(", ".join(filter(None, notes)), "italic")
 
 
-def _grid(tokenizer: DomainTokenizer, ids: Any) -> list[list[int]] | None:
+def _picture(tokenizer: DomainTokenizer, ids: Array) -> list[Text]:
     try:
-        value = tokenizer.parse(ids) if tokenizer.file_format == "json" else None
+        value = tokenizer.parse(ids)
     except ValueError:
-        return None
-    is_picture = isinstance(value, list) and all(isinstance(row, list) and set(row) <= set(range(10)) for row in value)
-    return value if is_picture else None
+        return []
+    return [Text.assemble(*((printable(text), style) for text, style in line)) for line in tokenizer.draw(value)]

@@ -1,20 +1,24 @@
 """Files -> records -> shards, and what a tokenizer would do to them."""
 
-from .audit import Audit, audit
-from .decode import decode_records, write_decoded
-from .extend import Extension, extend
-from .job import encode_corpus
-from .readers import read_records
-from .stream import encode_records, write_encoded
+from .auditing.figures import Audit, audit
+from .decoding import decode_records, write_decoded
+from .encoding.lines import encode_records, write_encoded
+from .extending import Extension, extend
+from .reading import read_records
+from .shards.job import encode_corpus
+from .shards.manifest import Manifest
+from .shards.megatron import megatron_arguments
 
 __all__ = [
     "Audit",
     "Extension",
+    "Manifest",
     "audit",
     "decode_records",
     "encode_corpus",
     "encode_records",
     "extend",
+    "megatron_arguments",
     "read_records",
     "write_decoded",
     "write_encoded",

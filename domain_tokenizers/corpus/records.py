@@ -1,98 +1,113 @@
-"""What every reader yields, and what it is given."""
+"""What every reader yields."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..adapters.base import DomainTokenizer
+from ..adapters.rows import Example, Value
+from ..engine import Array, Ragged
 from ..errors import InputError
-from .storage import Location, Stream
+from .storage.splits import TRAIN
 
-# Readers take this many bytes at a time, which bounds their memory.
-BLOCK_SIZE = 1 << 22
+TEXT = pa.large_string()
+
+OnUnknown = Literal["error", "keep", "skip"]
+# A record or a window, as users get it: by column.
+Row = dict[str, Any]
+
+
+class Fault(NamedTuple):
+    """Why a record is no value of its domain."""
+
+    cause: str
+    position: int | None = None
+    # Whether it has a text all the same, which `--on-unknown keep` can encode.
+    has_text: bool = True
 
 
 @dataclass
 class Records:
-    """Whole records, or one piece of a long one. All arrays are Arrow arrays of one length."""
+    """Whole records, or one piece of a long one. All arrays are of one length."""
 
     path: str
-    ids: Any
-    texts: Any
-    columns: dict[str, Any] = field(default_factory=dict)
+    # Null where the file gives none, until `number` puts the record's number there.
+    names: pa.Array
+    # As the file has them, until the renderer has made them text for the tokenizer.
+    texts: pa.Array
+    columns: dict[str, pa.Array] = field(default_factory=dict)
     # The text that a model should produce from each record, where the format has pairs. Null where it is withheld.
-    targets: Any = None
+    targets: pa.Array | None = None
+    # For the renderer: targets, second tracks, and the inputs that are no strings, for which `texts` has a null.
+    examples: list[Example] | None = None
+    # Kept by the renderer where the domain has two tracks, since windows then cut values and not tokens.
+    values: list[Value] | None = None
+    faults: dict[int, Fault] = field(default_factory=dict)
+    unnamed: int = 0
+    split: str = TRAIN
     # For a piece: how many symbols of the record came before, and whether more follow.
     start: int = 0
     is_open: bool = False
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.names)
 
     @property
     def is_piece(self) -> bool:
         return self.is_open or self.start > 0
 
+    def number(self, records_before: int) -> None:
+        """Names each record that has no name by its number in the file, from 1."""
+        self.unnamed = self.names.null_count
+        if self.unnamed:
+            numbers = pa.array(np.arange(len(self)) + records_before + 1).cast(TEXT)
+            self.names = pc.coalesce(self.names, numbers)
+
+    def take(self, rows: Array) -> "Records":
+        """These rows of rendered records, without their faults."""
+        return replace(
+            self,
+            names=self.names.take(rows),
+            texts=self.texts.take(rows),
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            targets=None if self.targets is None else self.targets.take(rows),
+            values=self.values and [self.values[row] for row in rows],
+            faults={},
+        )
+
     def error(self, row: int, cause: str, index: int | None = None) -> InputError:
-        return InputError(self.path, cause, self.ids[row].as_py(), None if index is None else self.start + index + 1)
+        return InputError(self.path, cause, self.names[row].as_py(), None if index is None else self.start + index + 1)
 
-    def convert(self, function: Callable[[Any], str | None], values: Sequence[Any] | None = None) -> None:
-        """Replaces the texts with what `function` makes of them, or of `values`."""
-        texts = []
-        for row, value in enumerate(self.texts.to_pylist() if values is None else values):
-            try:
-                texts.append(function(value))
-            except (ValueError, TypeError) as error:
-                raise self.error(row, str(error)) from None
-        self.texts = strings(texts)
+    def refusal(self, row: int) -> InputError:
+        """For a row with a fault."""
+        cause, position, has_text = self.faults[row]
+        advice = f"{'--on-unknown keep encodes it as it is, and ' * has_text}--on-unknown skip leaves such records out."
+        return self.error(row, f"{cause.rstrip('.')}. {advice}", position)
 
 
-@dataclass
-class Source:
-    """A file whose format and layout are known. It is picklable, so that another machine can read it."""
-
-    location: Location
-    tokenizer: DomainTokenizer
-    column: str | None = None
-    # The columns that travel with the ids.
-    schema: Any = field(default_factory=lambda: pa.schema([]))
-    has_targets: bool = False
-    has_descriptions: bool = False
-    is_splittable: bool = False
-    is_empty: bool = False
-
-    def inspect(self, head: list[str]) -> None:
-        """Works out the layout from the first lines."""
-
-    def read(self, stream: Stream) -> Iterator[Records]:
-        raise NotImplementedError
-
-    def read_range(self, stream: Stream, start: int, stop: int) -> Iterator[Records]:
-        """The records that begin in a range of bytes, if `is_splittable`."""
-        raise NotImplementedError
-
-    def error(self, cause: str) -> InputError:
-        return InputError(self.location.name, cause)
+def check_on_unknown(on_unknown: str) -> None:
+    if on_unknown not in get_args(OnUnknown):
+        raise ValueError(f"on_unknown must be one of {', '.join(get_args(OnUnknown))}; got {on_unknown!r}")
 
 
-def strings(values: Any) -> Any:
-    return pa.array(values, pa.large_string())
+def strings(values: Iterable[str | None]) -> pa.Array:
+    return pa.array(values, TEXT)
 
 
-def split_first_word(texts: Any) -> tuple[Any, Any]:
-    """The first word of each text, and the rest or null."""
-    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts), max_splits=1)
-    first, has_rest = words.offsets[:-1], pc.equal(pc.list_value_length(words), 2)
-    return words.values.take(first), words.values.take(pc.if_else(has_rest, pc.add(first, 1), None))
+def bytes_of(texts: pa.Array) -> Ragged:
+    """The UTF-8 of an array of TEXT, without a copy."""
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, texts.offset + len(texts) + 1)[texts.offset :]
+    return Ragged(np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
-def line_blocks(stream: Stream, skip: int = 0) -> Iterator[str]:
-    """Whole lines, about BLOCK_SIZE at a time, with any line end as a line feed."""
-    text = stream.text()
-    for _ in range(skip):
-        text.readline()
-    while block := text.read(BLOCK_SIZE):
-        yield block + text.readline()
+def strings_of(data: Array, offsets: Array) -> pa.Array:
+    """The inverse of `bytes_of`."""
+    content = data[offsets[0] : offsets[-1]]
+    if content.max(initial=0) > 127:
+        str(content.data, "utf-8")  # Raises with the bytes at fault.
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)

@@ -21,6 +21,7 @@ Task = dict[str, Json]
 
 class ArcJson(FileFormat):
     suffixes = (".json", ".jsonl", ".ndjson")
+    columns = ("task", "split")
     has_targets = True
 
     def recognizes(self, head: str) -> bool:

@@ -1,6 +1,7 @@
 """How files and rows spell a protein."""
 
 import re
+import string
 from collections.abc import Sequence
 
 from ..rows import CellReader, RowForms
@@ -10,6 +11,7 @@ TOKEN = re.compile(r"(<[^<>]*>)")
 
 class ProteinRows(RowForms):
     droppable = {"insertions": r"[a-z.]", "gaps": r"[-.]"}
+    plain_symbols = string.ascii_uppercase + "-"
 
     def cell_reader(self, sample: Sequence[str]) -> CellReader:
         return read_residues

@@ -17,6 +17,8 @@ _PROPERTY = re.compile(r"^>[^<\n]*<([^\n]*)>.*\n((?:.+\n)*)", re.MULTILINE)
 class Smi(Lines):
     """A SMILES, its CXSMILES note, and its name."""
 
+    columns = ("note",)
+
     def fields(self, example: Example) -> Iterable[object]:
         return example.input, example.labels.get("note"), example.id
 

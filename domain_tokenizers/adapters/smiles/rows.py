@@ -11,6 +11,9 @@ _BOND = r"(?:(?:[-=#$:/~]|\\\\?|->|<-) *)?"
 _RING = r"(?:[0-9]|% *[0-9] *[0-9]|%\([0-9]+\)) *"
 _MOLECULES = rf"{_ATOM}(?:{_BOND}(?:{_ATOM}|{_RING})|\( *{_BOND}{_ATOM}|\) *|[.~] *{_ATOM})*"
 MOLECULE_OR_REACTION = rf"{_MOLECULES}|(?:{_MOLECULES})?> *(?:{_MOLECULES})?> *(?:{_MOLECULES})?"
+# As translation data has it: "C C ( = O ) O". In "C 1", the 1 is a name.
+_TOKEN = r"(?:\[[^\[\]]{1,60}\]|C ?l|B ?r|%\d\d|>>|[-=#$:/\\~.()<>%*\dBCNOPSFIbcnops])"
+_SPACED = rf"(?!\d|\S+ \d$){_TOKEN}(?: {_TOKEN})+"
 
 ZERO, NINE, OPEN_BRACKET, CLOSE_BRACKET = b"09[]"
 
@@ -27,7 +30,7 @@ class SmilesSyntax(Syntax):
 class SmilesRows(RowForms):
     syntax = SmilesSyntax(MOLECULE_OR_REACTION)
     note = r"\|.*"
-    value_in_line = r"\S+(?:\s+\|[^|]*\|)?"
+    value_in_line = rf"(?:{_SPACED}|\S+)(?:\s+\|[^|]*\|)?"
 
 
 def _find_open_rings(data: Array, offsets: Array, places: Array) -> None:

@@ -1,0 +1,1 @@
+"""What a tokenizer would do to a corpus."""

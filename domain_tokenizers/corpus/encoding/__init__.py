@@ -1,0 +1,1 @@
+"""Records -> rows of ids, and back."""

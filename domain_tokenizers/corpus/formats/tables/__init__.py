@@ -1,0 +1,1 @@
+"""Formats with columns: delimited text, JSON and Parquet."""

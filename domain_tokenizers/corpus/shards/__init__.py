@@ -1,0 +1,1 @@
+"""Rows of ids -> a folder of shards, resumably."""

@@ -1,0 +1,1 @@
+"""Where files are, and how they are opened: on disk, or under a URI."""
