@@ -159,3 +159,16 @@ def test_padding_that_rows_bring_is_not_learned():
     tokenizer = dt.load("dna", pad_token="[EOS]")
     batch = CausalLMCollator(tokenizer)([tokenizer("AC", padding="max_length", max_length=6)])
     assert batch["labels"].tolist() == [[-100, 4, 5, 3, -100, -100]]
+
+
+@pytest.mark.parametrize("preset", MAIN_PRESETS)
+def test_a_causal_tokenizers_rows_end_exactly_once(preset):
+    tokenizer = shared_tokenizer(preset, causal=True)
+    text = tokenizer.render(VALUES[preset])
+    ids = tokenizer.encode(text)
+    ended = ids if tokenizer.writes_own_specials else [*ids, tokenizer.eos_token_id]
+    padded = [*ids, tokenizer.pad_token_id]
+    for row in (text, {"input_ids": ids}, {"input_ids": ended}, {"input_ids": padded}):
+        labels = CausalLMCollator(tokenizer)([row])["labels"]
+        assert labels[labels != -100].tolist() == ended[1:]
+    assert CausalLMCollator(tokenizer, max_length=len(ended) - 1)([text])["input_ids"].tolist() == [ended[:-1]]
