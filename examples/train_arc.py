@@ -16,7 +16,7 @@ if args.file:
     pairs = [
         (tok.parse(row["input_ids"]), tok.parse(row["labels"]))
         for row in encode_records(tok, args.file)
-        if row["labels"]
+        if row.get("labels")
     ]
     pairs = [pair for pair in pairs if all(len(grid) * (len(grid[0]) + 1) + 2 < LENGTH - 8 for grid in pair)]
 else:

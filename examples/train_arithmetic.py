@@ -20,7 +20,7 @@ answers = [problem[len(question) :] for problem, question in zip(held_out, quest
 limit = max(map(len, answers)) + 1
 
 for reverse_digits in (False, True):
-    tok = dt.load("arithmetic-digits", reverse_digits=reverse_digits)
+    tok = dt.load("arithmetic-digits", causal=True, reverse_digits=reverse_digits)
     size = {"n_embd": 64, "n_layer": 2, "n_head": 4, "n_positions": max(map(len, problems + held_out)) + limit + 2}
     no_dropout = {"attn_pdrop": 0.0, "resid_pdrop": 0.0, "embd_pdrop": 0.0}
     model = GPT2LMHeadModel(GPT2Config(vocab_size=len(tok), **size, **no_dropout, **special_ids(tok)))

@@ -8,7 +8,7 @@ from transformers import EsmConfig, EsmForMaskedLM
 
 import domain_tokenizers as dt
 from domain_tokenizers.corpus import encode_records
-from domain_tokenizers.training import DPLM2Collator
+from domain_tokenizers.training import DPLM2Collator, WeightedLoss
 
 RESIDUES, AMINO_ACIDS = 8, "ACDEFGHIKLMNPQRSTVWY"
 args = arguments(__doc__, 1200, "dplm2", "--structure")
@@ -24,7 +24,8 @@ proteins, held_out = split(proteins)
 size = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
 settings = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "position_embedding_type": "rotary"}
 model = EsmForMaskedLM(EsmConfig(vocab_size=len(tok), initializer_range=0.1, **size, **settings, **special_ids(tok)))
-model, tok = train(model, tok, DPLM2Collator(tok, max_residues=RESIDUES), proteins, args.steps, args.out)
+collator = DPLM2Collator(tok, max_residues=RESIDUES)
+model, tok = train(model, tok, collator, proteins, args.steps, args.out, compute_loss_func=WeightedLoss(model))
 
 batch = DPLM2Collator(tok, "inverse_folding", seed=0, max_residues=RESIDUES)(held_out * (200 // len(held_out)))
 with torch.no_grad():

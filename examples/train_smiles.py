@@ -13,14 +13,13 @@ from domain_tokenizers.training import CausalLMCollator, constrain
 
 LENGTH = 64
 args = arguments(__doc__, steps=1200, out="smiles")
-tok = dt.load("smiles")
+tok = dt.load("smiles", causal=True)
 if args.file:
     molecules = [record["text"] for record in read_records(tok, args.file) if len(record["text"]) < LENGTH - 1]
 else:
     links = ["C", "CC", "C(=O)N", "O", "c1ccc(cc1)", "C(F)(F)", "C1CCN(CC1)", "C(Cl)", "S(=O)(=O)"]
     molecules = ["C" + "".join(random.choices(links, k=random.randint(2, 5))) + "C" for _ in range(20_000)]
-# The template puts no token before a molecule, and sampling needs one to start from.
-rows, held_out = split([tok.bos_token + molecule for molecule in molecules])
+rows, held_out = split(molecules)
 
 size = {"n_embd": 64, "n_layer": 2, "n_head": 4, "n_positions": LENGTH, "attn_pdrop": 0.0, "resid_pdrop": 0.0}
 model = GPT2LMHeadModel(GPT2Config(vocab_size=len(tok), **size, **special_ids(tok)))

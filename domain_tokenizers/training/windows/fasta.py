@@ -11,7 +11,7 @@ from xopen import xopen
 
 from ...engine import Array
 from ...engine.ragged import offsets_of
-from ...engine.runtime import even_bounds, kernel, run_parts, thread_count
+from ...engine.runtime import even_bounds, kernel, run_parts, thread_count, worth_compiling
 from ...errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 GZIP_MAGIC, BGZIP_FIELD = b"\x1f\x8b", b"BC\x02\x00"
 NANOSECONDS_A_SYMBOL = 0.5
+# NumPy reads about this many symbols while the interpreter reads one, so the first batches need not wait for Numba.
+NUMPY_SPEED_UP = 64
 # The columns of a .fai, after the name.
 LENGTH, FIRST_BYTE, LINE_SYMBOLS, LINE_BYTES = range(4)
 
@@ -47,7 +49,7 @@ class Stretches(NamedTuple):
         """
         _, starts, lengths, is_reverse = self.windows
         total, is_refused = int(lengths.sum()), np.zeros(len(lengths), np.bool_)
-        run = kernel(_translate, total)
+        run = kernel(_translate, total) if worth_compiling(total // NUMPY_SPEED_UP) else _translate_by_numpy
 
         def translate_part(first: int, last: int) -> None:
             per_window = (self.entries, starts, lengths, is_reverse, out_starts, is_refused)
@@ -155,6 +157,15 @@ def _count_records(path: str) -> int:
                 count += (last + block).count(b"\n>")
             last = block[-1:]
     return count
+
+
+def _translate_by_numpy(data: Array, tables: Array, out: Array, *columns: Array) -> None:
+    *per_window, is_refused = columns
+    for row, (entry, start, length, is_reverse, out_start) in enumerate(zip(*per_window, strict=True)):
+        places = np.arange(start, start + length)
+        places += entry[FIRST_BYTE] + places // entry[LINE_SYMBOLS] * (entry[LINE_BYTES] - entry[LINE_SYMBOLS])
+        items = tables[int(is_reverse)][data[places]]
+        out[out_start : out_start + length], is_refused[row] = items[::-1] if is_reverse else items, items.min() < 0
 
 
 def _translate(
