@@ -25,7 +25,7 @@ def maskable(preset):
         ("smiles", {88: range(4, 88)}),
         ("arithmetic", {106: range(103)}),
         ("arc", {6: range(7, 17)}),
-        ("dplm2", {32: range(4, 29), 8228: range(36, 8228)}),
+        ("dplm2", {32: [*range(4, 24), 26, 28], 8228: range(36, 8228)}),
     ],
 )
 def test_masking_touches_only_content_and_stays_in_its_track(preset, tracks):
@@ -53,6 +53,24 @@ def test_masking_rates_and_forms_of_rows():
     assert len(picked) / 100_000 == pytest.approx(0.15, abs=0.005)
     assert np.bincount(picked)[4:] / len(picked) == pytest.approx([0.125, 0.025, 0.025, 0.025, 0.8], abs=0.01)
     assert (MaskedLMCollator(tokenizer, 0)([text])["labels"] == -100).all()
+
+
+@pytest.mark.parametrize(
+    ("preset", "code", "plain"),
+    [
+        ("dna", "N", "ACGT"),
+        ("dna-iupac", "N", "ACGT"),
+        ("dna-iupac", "R", "ACGT"),
+        ("dplm2", "X", "ACDEFGHIKLMNPQRSTVWYUO"),
+    ],
+)
+def test_ambiguity_codes_are_no_targets_and_no_replacements(preset, code, plain):
+    tokenizer = maskable(preset)
+    assert (MaskedLMCollator(tokenizer, 1.0)([code * 1000])["labels"] == -100).all()
+    labels = CausalLMCollator(tokenizer)([code * 1000])["labels"]
+    assert labels[labels != -100].tolist() == [tokenizer.eos_token_id]
+    replaced = MaskedLMCollator(tokenizer, 1.0, 0, mask_replace_prob=0, random_replace_prob=1)(["A" * 1000])
+    assert set(tokenizer.spell(replaced["input_ids"][0, 1:-1]).upper()) == set(plain)
 
 
 def test_errors_show_the_fix():

@@ -3,29 +3,24 @@
 import numpy as np
 
 from ..augmentation import Augmenter, Variant
+from ..notation import WRITTEN_TOKEN
+from . import bases
 
-COMPLEMENT = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
-_AS_RNA = str.maketrans("tT", "uU")
 
-
-def other_strand(bases: str) -> str:
-    """The reverse complement, in the same case. RNA stays RNA.
-
-    >>> other_strand("AAcg"), other_strand("AAGU")
-    ('cgTT', 'ACUU')
-    """
-    opposite = bases.translate(COMPLEMENT)[::-1]
-    is_rna = ("U" in bases or "u" in bases) and "T" not in bases and "t" not in bases
-    return opposite.translate(_AS_RNA) if is_rna else opposite
+def _turned(sequence: str) -> str:
+    """RNA stays RNA."""
+    is_rna = ("U" in sequence or "u" in sequence) and "T" not in sequence and "t" not in sequence
+    return bases.other_strand(sequence, is_rna)
 
 
 class OtherStrand(Augmenter):
     """Turns half of the rows."""
 
-    other_strand = staticmethod(other_strand)
+    other_strand = staticmethod(_turned)
 
     def vary(self, value: str, target: str | None, random: np.random.Generator) -> Variant | None:
-        if random.random() < 0.5:
+        # A token that is written out, such as <mask>, has no other strand.
+        if random.random() < 0.5 or WRITTEN_TOKEN.search(value):
             return None
-        bases = "".join(value.split())
-        return Variant(other_strand(bases), target and other_strand(target), np.arange(len(bases))[::-1])
+        sequence = "".join(value.split())
+        return Variant(_turned(sequence), target and _turned(target), np.arange(len(sequence))[::-1])

@@ -59,6 +59,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
     column_names = ("sequence", "aa_seq", "seq", "protein", "text")
     structure_columns = ("structure", "struct_seq")
     row_forms = Dplm2Rows()
+    ambiguity_codes = "XBZ"
     answer_marker = "<cls_"
     policy = Policy(refused_starts="0123456789", advice="A structure code has four digits, from 0000 to 8191.")
 
@@ -119,7 +120,7 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         """Indexed by `type_ids`."""
         return [
             content_track(self, str.isdigit, "struct_mask_token"),
-            content_track(self, str.isalpha, "aa_mask_token"),
+            content_track(self, lambda token: token.isalpha() and token not in self.ambiguity_codes, "aa_mask_token"),
         ]
 
     def grammar(self) -> Dplm2Grammar:

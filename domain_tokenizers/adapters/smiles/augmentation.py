@@ -1,14 +1,10 @@
 """Another spelling of the same molecule."""
 
-import re
-
 import numpy as np
 
 from ...errors import require_extra
 from ..augmentation import Augmenter, Variant
-
-# The > of a dative bond is no arrow.
-_ARROW = re.compile(r"(?<!-)>")
+from .chemistry import ARROW
 
 
 class RandomSmiles(Augmenter):
@@ -20,7 +16,7 @@ class RandomSmiles(Augmenter):
             return None
         chem = require_extra("rdkit.Chem", "chem")
         with require_extra("rdkit.rdBase", "chem").BlockLogs():
-            molecules = [chem.MolFromSmiles(side) for side in _ARROW.split(value.strip())]
+            molecules = [chem.MolFromSmiles(side) for side in ARROW.split(value.strip())]
         if None in molecules:
             return None
 

@@ -17,6 +17,7 @@ class MaskedLMCollator(SequenceCollator):
     """Picks each content token with `mlm_probability`. Of those, by default 80% are masked and 10% replaced.
 
     Special, layout, unknown and ambiguous tokens are never picked, and a replacement comes from the same track.
+    Where tokens overlap, as DNABERT's k-mers do, they are picked in runs of k: neighbours would give one away.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class MaskedLMCollator(SequenceCollator):
         batch = self._batch(self._cut_inside_frame(self._token_rows(parts, **self._token_types(parts))))
         ids, random = batch["input_ids"], self.random
         flat, labels = ids.reshape(-1), np.full(ids.shape, IGNORED_LABEL)
-        picked = self._pick(flat.size, random)
+        picked = self._pick_runs(flat.size, random)
         tracks = self._track_of.take(flat[picked], mode="clip")
         picked, tracks = picked[tracks != NO_TRACK], tracks[tracks != NO_TRACK]
         labels.reshape(-1)[picked] = flat[picked]
@@ -71,9 +72,18 @@ class MaskedLMCollator(SequenceCollator):
         flat[picked[is_replaced]] = content[choices]
         return batch | {"labels": labels}
 
-    def _pick(self, count: int, random: np.random.Generator) -> Array:
+    def _pick_runs(self, count: int, random: np.random.Generator) -> Array:
+        run = self.tokenizer.notation.context + 1
+        if run == 1:
+            return self._pick(count, self.mlm_probability, random)
+        # Runs may overlap, and a place stays clear only if none of those that could cover it starts.
+        ends = self._pick(count + run - 1, 1 - (1 - self.mlm_probability) ** (1 / run), random)
+        return np.unique((ends[:, None] - np.arange(run)).clip(0, count - 1))
+
+    @staticmethod
+    def _pick(count: int, chance: float, random: np.random.Generator) -> Array:
         """Independent picks among `count` places. Drawing the gaps takes a random number a pick, not one a place."""
-        chance, picks, end = self.mlm_probability, [np.empty(0, np.int64)], -1
+        picks, end = [np.empty(0, np.int64)], -1
         while chance and end < count:
             gaps = random.standard_exponential(int((count - end) * chance * 1.05) + 32)
             gaps /= -np.log1p(-chance) if chance < 1 else np.inf
