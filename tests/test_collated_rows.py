@@ -2,6 +2,7 @@
 
 import json
 
+import datasets
 import numpy as np
 import pytest
 import torch
@@ -60,11 +61,21 @@ def test_each_form_of_row_in_each_collator(preset, write):
             assert LabelCollator(tokenizer)(labelled)["input_ids"].tolist() == [ids] * len(labelled)
 
 
+def test_a_batch_may_be_columns_or_a_data_set_but_not_one_row():
+    tokenizer, columns = maskable("dna"), {"sequence": ["AC", "GT"]}
+    for batch in (columns, datasets.Dataset.from_dict(columns), tokenizer(["AC", "GT"], return_tensors="pt")):
+        assert unmasked(MaskedLMCollator(tokenizer)(batch)) == [[2, 4, 5, 3], [2, 6, 7, 3]]
+    for row in ("ACGT", {"sequence": "ACGT"}):
+        with pytest.raises(TypeError, match="got one row"):
+            MaskedLMCollator(tokenizer)(row)
+
+
 def test_each_form_of_a_pair_of_grids(write):
     tokenizer, path = shared_tokenizer("arc"), write("t.json", json.dumps({"train": [PAIR], "test": []}))
     question, answer = (tokenizer.render(grid) for grid in PAIR.values())
     both = tokenizer.encode(question + answer)
     rows = [PAIR, tuple(PAIR.values()), *read_records(tokenizer, path), *encode_records(tokenizer, path)]
+    rows += [tokenizer(question, text_target=answer, return_token_type_ids=True)]
     rows += [question + answer, {"input_ids": both, "labels": both}, {"input_ids": both, "labels": both, "task": "t"}]
     for row in rows:
         batch = CausalLMCollator(tokenizer, answer_only=True)([row])

@@ -48,6 +48,13 @@ def test_masks_are_not_replayed(seed, steps_an_epoch, workers, tmp_path):
     assert len({str(batch["labels"].tolist()) for batch in whole[:4] + resumed}) == 8
 
 
+def test_a_seed_gives_the_same_masks_before_and_after_a_run(tmp_path):
+    tokenizer, rows = shared_tokenizer("dna", mask_token="[MASK]"), ["ACGT" * 30] * 6
+    before = MaskedLMCollator(tokenizer, seed=0)(rows)["labels"]
+    batches_of_a_run(tmp_path, rows, MaskedLMCollator(tokenizer))
+    assert MaskedLMCollator(tokenizer, seed=0)(rows)["labels"].tolist() == before.tolist()
+
+
 def test_masks_are_not_replayed_in_a_loop_of_ones_own():
     tokenizer = shared_tokenizer("dna", mask_token="[MASK]")
     first, later = (MaskedLMCollator(tokenizer, seed=0)([text * 60])["labels"] != -100 for text in ("AC", "GT"))
@@ -61,9 +68,10 @@ def test_windows_come_as_they_would_have(workers, write, tmp_path):
         write("x.fa", ">a\n" + "".join(random.Random(0).choices("ACGT", k=240))),
     )
 
+    rows = FastaWindows(tokenizer, genome, 40, jitter=20)
+
     def windows(checkpoint):
-        rows, collator = FastaWindows(tokenizer, genome, 40, jitter=20), MaskedLMCollator(tokenizer, 0)
-        batches = batches_of_a_run(tmp_path, rows, collator, workers, checkpoint)
+        batches = batches_of_a_run(tmp_path, rows, MaskedLMCollator(tokenizer, 0), workers, checkpoint)
         return [tuple(ids) for batch in batches for ids in batch["input_ids"].tolist()]
 
     whole = windows(None)

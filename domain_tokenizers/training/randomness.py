@@ -15,13 +15,22 @@ class Progress(NamedTuple):
     skipped_batches: int = 0
 
 
-def progress() -> Progress:
-    """Where the running loader of `Trainer` or accelerate began. Forked workers see it too."""
+def progress(part: object) -> Progress | None:
+    """Where the running loader of `Trainer` or accelerate began, if `part` is its collator or data set.
+
+    Forked workers see it too.
+    """
     accelerate = sys.modules.get("accelerate.state")
     loader = accelerate and accelerate.GradientState().active_dataloader
-    if loader is None:
-        return Progress()
+    if loader is None or not (_holds(loader.dataset, part) or _holds(loader.collate_fn, part)):
+        return None
     return Progress(loader.iteration, getattr(loader.batch_sampler, "skip_batches", 0))
+
+
+def _holds(outer: object, part: object) -> bool:
+    """Looks through Subset, ConcatDataset and the wrapper that Trainer puts around a collator."""
+    inner = [getattr(outer, "dataset", None), getattr(outer, "data_collator", None), *getattr(outer, "datasets", ())]
+    return outer is part or any(_holds(each, part) for each in inner if each is not None)
 
 
 def worker_seed() -> int:
@@ -30,11 +39,11 @@ def worker_seed() -> int:
     return 0 if worker is None else worker.seed
 
 
-def new_generator(seed: int | None, first_batch: int) -> np.random.Generator:
+def new_generator(seed: int | None, first_batch: int, start: Progress) -> np.random.Generator:
     """A resumed run starts again from the same seeds, so the checksum of its first batch and its progress count too."""
     # Without a seed of its own it follows torch's, which Trainer sets.
     seed = int(torch.randint(2**62, ())) if seed is None else seed
-    return np.random.default_rng([seed, worker_seed(), int(os.environ.get("RANK", 0)), first_batch, *progress()])
+    return np.random.default_rng([seed, worker_seed(), int(os.environ.get("RANK", 0)), first_batch, *start])
 
 
 def draws(seed: int, epoch: int, rows: Array) -> Array:

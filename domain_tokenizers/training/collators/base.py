@@ -12,10 +12,12 @@ from ...adapters.rows import Example, Row, Value, is_ids
 from ...bridge.tensors import as_tensors
 from ...engine import Array, Ragged
 from ...engine.ragged import round_up
-from ..randomness import new_generator, worker_seed
+from ..randomness import Progress, new_generator, progress, worker_seed
 from .token_rows import TokenRows
 
 CHECKSUM_ROWS = 8
+# Rows, or their columns by name.
+Batch = Sequence[Row] | Mapping[str, Sequence[Value]]
 
 
 class Collator:
@@ -37,8 +39,9 @@ class Collator:
         self._generators: dict[int, np.random.Generator] = {}
         self._rows: Sequence[Row] = ()
 
-    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
-        if not len(rows):
+    def __call__(self, rows: Batch) -> dict[str, torch.Tensor]:
+        rows = rows if isinstance(rows, list) else _as_rows(rows)
+        if not rows:
             raise ValueError("cannot collate a batch without rows")
         self._rows = rows
         try:
@@ -55,7 +58,8 @@ class Collator:
         """Follows `seed`, and differs between workers, ranks and epochs, and after a resume."""
         if (worker := worker_seed()) not in self._generators:
             inputs = [example.input for example in self._examples(self._rows[:CHECKSUM_ROWS])]
-            self._generators[worker] = new_generator(self.seed, zlib.crc32(self._ids(inputs).ids.astype(np.int64).data))
+            checksum = zlib.crc32(self._ids(inputs).ids.astype(np.int64).data)
+            self._generators[worker] = new_generator(self.seed, checksum, progress(self) or Progress())
         return self._generators[worker]
 
     def read(self, rows: Sequence[Row]) -> list[Example]:
@@ -70,13 +74,14 @@ class Collator:
     def pad(self, rows: Ragged, fill: float | None = None, width: int = 0) -> tuple[Array, Array]:
         """Ids as a matrix at least `width` wide, and its attention mask. With a `fill`, labels or weights likewise."""
         width = round_up(int(rows.lengths.max(initial=width)), self.pad_to_multiple_of)
-        mask = np.empty((len(rows.offsets) - 1, width), np.int64)
-        padded = np.empty(mask.shape, np.float32 if rows.ids.dtype.kind == "f" else np.int64)
+        padded, mask = np.empty((2, len(rows.offsets) - 1, width), np.int64)
+        if rows.ids.dtype.kind == "f":
+            padded = np.empty(mask.shape, np.float32)
         if fill is None:
             # The mask hides padding, so a checkpoint without that token can do with another.
             fill = self.tokenizer.pad_token_id
             fill = self.tokenizer.eos_token_id or 0 if fill is None else fill
-        rows.pad_into(padded, padded.dtype.type(fill), self.tokenizer.padding_side == "left", mask)
+        rows.pad_into(padded, np.array(fill, padded.dtype).item(), self.tokenizer.padding_side == "left", mask)
         return padded, mask
 
     def _examples(self, rows: Sequence[Row]) -> list[Example]:
@@ -128,3 +133,12 @@ class Collator:
         if not self.tokenizer.causal or (end_id := self.tokenizer.eos_token_id) is None:
             return rows
         return rows.ended(end_id, len(self.tokenizer.engine.templates[False, True].before))
+
+
+def _as_rows(batch: Batch) -> list[Row]:
+    columns = batch.values() if isinstance(batch, Mapping) else [batch]
+    if any(isinstance(column, str) or not np.iterable(column) for column in columns):
+        raise TypeError("expected a list of rows, got one row")
+    if isinstance(batch, Mapping):
+        return [dict(zip(batch, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return list(batch)

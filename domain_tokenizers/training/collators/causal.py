@@ -12,6 +12,7 @@ from ...adapters.rows import Example, Row, Value, is_ids
 from ...engine import IGNORED_LABEL, Array
 from ..packing import UNCHECKED, packed, require_rows_apart
 from ..positions import Positions
+from .base import Batch
 from .sequences import NO_TARGET, Parts, SequenceCollator
 from .token_rows import Mark, TokenRows
 
@@ -60,7 +61,7 @@ class CausalLMCollator(SequenceCollator):
         self.answer_only, self.packing, self.positions, self.max_offset = answer_only, packing, positions, max_offset
         self._label_of = _labels_by_id(tokenizer)
 
-    def __call__(self, rows: Sequence[Row]) -> dict[str, torch.Tensor | bool]:
+    def __call__(self, rows: Batch) -> dict[str, torch.Tensor | bool]:
         # With a cache, transformers ignores the restarts, and one row would attend to another.
         return super().__call__(rows) | ({"use_cache": False} if self.packing else {})
 

@@ -51,8 +51,10 @@ class SequenceCollator(Collator):
             raise ValueError(f"max_length={max_length} leaves no room beside the {specials} special tokens")
         self.max_length, self._markers = max_length, AnswerMarkers(tokenizer)
         forms = tokenizer.row_forms
-        self._target_names = {target for _, target in forms.pairs}
-        self._part_names = self._target_names.union(forms.second_track.columns if forms.second_track else ())
+        self._input_names = ("input_ids", "text", *tokenizer.column_names)
+        # A row with one of these has more parts than an input.
+        self._part_names = {name for pair in forms.pairs for name in pair} - {"input_ids", "text"}
+        self._part_names.update(forms.second_track.columns if forms.second_track else ())
 
     # From rows to ids.
 
@@ -68,18 +70,23 @@ class SequenceCollator(Collator):
         return Parts(self._given_ids(joined), inputs, columns, names, target_starts=np.array(starts))
 
     def _plain_parts(self, rows: Sequence[Row]) -> Parts | None:
-        """A short cut for rows of nothing but ids, or nothing but text, which `read_row` would give back unchanged."""
+        """A short cut for rows of only ids or only strings, which `read_row` would give back unchanged."""
         are_dicts = set(map(type, rows)) == {dict}
         columns, names = (rows, set[str]().union(*rows)) if are_dicts else ((), set())
         if not names.isdisjoint(self._part_names):
             return None
-        name = "input_ids" if "input_ids" in names else "text"
-        inputs = [row.get(name) for row in rows] if are_dicts else list(rows)
-        kinds = set(map(type, inputs))
-        if kinds == {str} and False not in map(self.tokenizer.is_text, inputs):
-            return Parts(self.tokenizer.encode_ragged(inputs), inputs, columns, names, are_texts=True)
+        name = next((name for name in self._input_names if name in names), "text")
+        inputs = [row.get(name) for row in rows] if are_dicts else rows
+        kinds, tokenizer = set(map(type, inputs)), self.tokenizer
         if kinds <= {list, np.ndarray, torch.Tensor} and (name == "input_ids" or all(map(is_ids, inputs))):
             return Parts(self._given_ids(inputs), inputs, columns, names)
+        if kinds != {str}:
+            return None
+        verdicts = set(map(tokenizer.is_text, inputs))
+        if verdicts <= ({True, None} if name == "text" else {True}):
+            return Parts(tokenizer.encode_ragged(inputs), inputs, columns, names, are_texts=True)
+        if verdicts == {None} and not any(tokenizer.row_forms.cell_reader([cell]) for cell in inputs):
+            return Parts(tokenizer.encode_ragged(list(map(tokenizer.render, inputs))), inputs, columns, names)
         return None
 
     def _joined(self, example: Example) -> tuple[list[int], int]:
@@ -150,7 +157,7 @@ class SequenceCollator(Collator):
     # What stands beside the ids.
 
     def _token_types(self, parts: Parts) -> dict[str, Mark]:
-        has_types = "token_type_ids" in parts.names
+        has_types = "token_type_ids" in parts.names and parts.target_starts is None
         return {"token_type_ids": Mark(self._column(parts, "token_type_ids", 0), 0, 0)} if has_types else {}
 
     def _column(self, parts: Parts, name: str, default: int) -> Array:

@@ -13,7 +13,7 @@ from ...adapters.rows import Value
 from ...engine import Array, Ragged
 from ...engine.ragged import offsets_of
 from ...errors import InputError, UnknownSymbolError, clip
-from ..randomness import draws, progress
+from ..randomness import Progress, draws, progress
 from .encoding import WindowEncoder
 from .fasta import IndexedFasta, Windows
 from .tiling import Choice, Tiling
@@ -106,7 +106,7 @@ class FastaWindows(torch.utils.data.Dataset):
 
     def _current_epoch(self) -> int:
         # accelerate does not call `set_epoch` under DDP, nor in the epoch that a run resumes in.
-        return max(self._epoch, progress().epoch)
+        return (progress(self) or Progress(self._epoch)).epoch
 
     def _read(self, numbers: Array) -> tuple[dict[str, Ragged], dict[str, Array]]:
         """The columns that have an item for each id, and those that say where the windows lie."""
