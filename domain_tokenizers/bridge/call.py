@@ -7,7 +7,6 @@ import numpy as np
 from transformers import BatchEncoding
 
 from ..engine import Engine
-from ..engine.backend import stock_encodings
 from ..engine.batch import Padding, Truncation, encode_fields, list_fields, pad_fields
 from ..engine.texts import Texts
 from .lazy import LazyBatchEncoding
@@ -38,7 +37,11 @@ class Call(NamedTuple):
         if fields is None:
             return None
         build = partial(
-            stock_encodings, engine.serialized, columns, self.add_special_tokens, self.truncation, self.padding
+            engine.backend.stock_encodings,
+            columns,
+            self.add_special_tokens,
+            self.truncation and self.truncation._asdict(),
+            self.padding and self.padding._asdict(),
         )
         return LazyBatchEncoding.of(fields, len(columns), build)
 

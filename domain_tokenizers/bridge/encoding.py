@@ -8,10 +8,10 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
 from ..engine import Engine, Policy, Ragged
-from ..engine.backend import check_length, configure
+from ..engine.backend import check_text, configure
 from ..engine.batch import Padding, Truncation
 from ..engine.runtime import LOCK
-from ..engine.texts import Texts
+from ..engine.texts import Texts, check_batch
 from .call import Call, Columns
 
 BACKEND_OPTIONS = (
@@ -168,7 +168,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     ) -> BatchEncoding:
         texts = Texts(list(_flatten([text] if text_pair is None else [text, text_pair])), allow_bytes=False)
         for row in range(len(texts)):
-            check_length(texts[row], row)
+            check_text(texts[row], row)
         if self.policy.refused_starts or self.engine.backend.lacks_unk_token:
             self.engine.encode(texts)  # Raises for a refused piece, also one that truncation would hide.
         with LOCK:
@@ -186,7 +186,8 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
 
 def _batch(text: Any) -> tuple[Any, ...]:
     """Also takes the arrays and columns that data frames and `datasets` hand out."""
-    return Texts(text.to_pylist() if hasattr(text, "to_pylist") else text).items
+    check_batch(text)
+    return tuple(text.to_pylist() if hasattr(text, "to_pylist") else text)
 
 
 def _columns(text: Any, text_pair: Any) -> Columns | None:

@@ -1,6 +1,7 @@
 """Tokenizer -> tables; tables + bytes -> ids. Knows no domain.
 
-    tokenizer.json --pipeline--> stages --machine--> table[byte, state] = (next state, up to two ids)
+    tokenizer.json --restate--> stages --machine--> table[byte, state] = (next state, up to two ids)
+                   --merges--> the tables of BPE, for a second pass
 
     texts     "CCl"  "O"           addresses, sizes: int64[n]; the bytes stay where the caller has them
     ragged    4 25 2 8 2           ids: the smallest unsigned dtype
@@ -10,9 +11,11 @@
 What the table cannot express goes to the `tokenizers` backend, which is also the oracle in the tests.
 """
 
+from .carry import Carry
 from .decoder import IGNORED_LABEL
-from .encoder import Carry, Engine
+from .encoder import Engine
 from .policy import Policy
 from .ragged import Array, Ragged
+from .tokens import Located
 
-__all__ = ["IGNORED_LABEL", "Array", "Carry", "Engine", "Policy", "Ragged"]
+__all__ = ["IGNORED_LABEL", "Array", "Carry", "Engine", "Located", "Policy", "Ragged"]

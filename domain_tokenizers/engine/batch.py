@@ -47,7 +47,7 @@ def encode_fields(
     """The unpadded fields in `names`. None if the texts cannot be cut to length, which the backend then explains."""
     pair = texts.columns == 2
     template = engine.templates[pair, add_special_tokens]
-    encoded = engine.encode_framed(texts, template if template.is_frame else BARE)
+    encoded = engine.tokens(texts, template if template.is_frame else BARE).rows
     must_cut = truncation is not None and (pair or encoded.lengths.max(initial=0) > truncation.max_length)
     if template.is_frame and not must_cut and names == ["input_ids"]:
         return {"input_ids": encoded}

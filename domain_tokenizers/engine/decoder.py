@@ -1,66 +1,120 @@
 """Ids -> text."""
 
+import json
+import re
 from functools import cached_property
 from itertools import groupby, pairwise
-from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from .compile.stages import BYTE_SPELLINGS
 from .ragged import Array, Ragged
 from .runtime import kernel
+from .spec import Spec, parts_of
 
 IGNORED_LABEL = -100
-REPLACEMENT = "\ufffd"
+REPLACEMENT, METASPACE = "\ufffd", "\u2581"
+_BYTE_OF = {spelling: byte for byte, spelling in enumerate(BYTE_SPELLINGS)}
+
+
+class Speller:
+    """Joins the UTF-8 of tokens, each followed by `separator`, except for the last of a row."""
+
+    def __init__(self, spellings: list[bytes | None], special_ids: frozenset[int], separator: bytes = b"") -> None:
+        # A row for each token, and a last one for U+FFFD.
+        rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
+        self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
+        self._spellings = np.array(rows).view(np.uint8).reshape(len(rows), -1)
+        self._sizes_without_specials = self._sizes.copy()
+        self._sizes_without_specials[list(special_ids)] = 0
+
+    def join(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
+        sizes = self._sizes_without_specials if skip_special_tokens else self._sizes
+        total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
+        data, ends = np.empty(total, np.uint8), np.zeros(len(rows.offsets), np.int64)
+        kernel(_spell, total)(*rows, self._spellings, sizes, self._trailing, data, ends)
+        text, bounds = str(data[: ends[-1]].data, "utf-8", "replace"), pairwise(ends.tolist())
+        if text.isascii():
+            return [text[start:end] for start, end in bounds]
+        return [str(data[start:end].data, "utf-8", "replace") for start, end in bounds]
 
 
 class Decoder:
     """Skips the -100 of labels, and shows an id that has no token as U+FFFD."""
 
-    def __init__(self, tokenizer: Tokenizer, spec: dict[str, Any], size: int, unk_id: int | None) -> None:
-        self._tokenizer, self._unk_id = tokenizer, unk_id
+    def __init__(self, tokenizer: Tokenizer, spec: Spec, size: int, unk_id: int | None) -> None:
+        self._tokenizer, self._spec, self._unk_id = tokenizer, spec, unk_id
         self.tokens: list[str | None] = [tokenizer.id_to_token(token_id) for token_id in range(size)]
         self.unused_ids = [token_id for token_id, token in enumerate(self.tokens) if token is None]
         self.special_ids = frozenset(token["id"] for token in spec["added_tokens"] if token["special"])
-        self._separator = {None: " ", "Fuse": ""}.get(spec["decoder"] and spec["decoder"]["type"])
-
-        # A row for each token, and a last one for U+FFFD.
-        spellings = [((token or REPLACEMENT) + (self._separator or "")).encode() for token in [*self.tokens, None]]
-        self._sizes = np.array([len(spelling) for spelling in spellings], np.int64)
-        self._spellings = np.array(spellings).view(np.uint8).reshape(len(spellings), -1)
-        self._sizes_without_specials = self._sizes.copy()
-        self._sizes_without_specials[list(self.special_ids)] = 0
+        self._parts = [*parts_of(spec["normalizer"]), *parts_of(spec["pre_tokenizer"])]
+        self._adds_space = any(
+            part.get("add_prefix_space") or part.get("prepend_scheme", "never") != "never" or part.get("prepend")
+            for part in self._parts
+        )
 
     def decode(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
-        if self._separator is None:
+        if self._stock_speller is None:
             return [self._decode_by_backend(row, skip_special_tokens) for row in rows.tolist()]
-        return self.spell(rows, skip_special_tokens, keep_separators=True)
+        return self._stock_speller.join(rows, skip_special_tokens)
 
-    def spell(self, rows: Ragged, skip_special_tokens: bool, keep_separators: bool = False) -> list[str]:
-        """The tokens of each row, joined."""
-        sizes = self._sizes_without_specials if skip_special_tokens else self._sizes
-        trailing = len(self._separator or "")
-        if not keep_separators:
-            sizes, trailing = np.maximum(sizes - trailing, 0), 0
-        total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
-        data, ends = np.empty(total, np.uint8), np.zeros(len(rows.offsets), np.int64)
-        kernel(_spell, total)(*rows, self._spellings, sizes, trailing, data, ends)
-        text, bounds = str(data[: ends[-1]].data, "utf-8"), pairwise(ends.tolist())
-        if text.isascii():
-            return [text[start:end] for start, end in bounds]
-        return [str(data[start:end].data, "utf-8") for start, end in bounds]
+    def spell(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
+        """The characters that the tokens of each row stand for, without what the vocabulary writes around them."""
+        texts = self._own_speller.join(rows, skip_special_tokens)
+        return [text.removeprefix(" ") for text in texts] if self._adds_space else texts
 
     @cached_property
     def widths(self) -> Array:
-        """How many characters of a text each id stands for: none for a special token, one for the unknown token."""
-        widths = np.array([len(token or "") for token in self.tokens], np.int64)
+        """How many characters of a text each id stands for: none for a special token, one for the unknown token.
+
+        Where the pipeline puts a space before a text, a token's first space does not count.
+        """
+        spellings = [(spelling or b"").removeprefix(b" " * self._adds_space) for spelling in self._own_spellings]
+        widths = np.array([sum(byte & 0xC0 != 0x80 for byte in spelling) for spelling in spellings], np.int64)
         widths[list(self.special_ids)] = 0
         widths[[] if self._unk_id is None else self._unk_id] = 1
         return widths
 
+    @cached_property
+    def _stock_speller(self) -> Speller | None:
+        """None for a decoder that does more than join tokens."""
+        decoder = self._tokenizer.decoder
+        if decoder is not None and (self._spec["decoder"] or {}).get("type") != "Fuse":
+            return None
+        spellings = [None if token is None else token.encode() for token in self.tokens]
+        return Speller(spellings, self.special_ids, b" " if decoder is None else b"")
+
+    @cached_property
+    def _own_speller(self) -> Speller:
+        return Speller(self._own_spellings, self.special_ids)
+
+    @cached_property
+    def _own_spellings(self) -> list[bytes | None]:
+        model, added = self._spec["model"], {token["id"] for token in self._spec["added_tokens"]}
+        prefix, suffix = (model.get(key) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix"))
+        is_byte_level = any(part["type"] == "ByteLevel" for part in self._parts)
+        default_space = METASPACE if METASPACE in json.dumps(self._parts, ensure_ascii=False) else " "
+        space = next((part["replacement"] for part in self._parts if part["type"] == "Metaspace"), default_space)
+
+        def own_bytes(token: str) -> bytes:
+            if model.get("byte_fallback") and re.fullmatch("<0x[0-9A-F]{2}>", token):
+                return bytes.fromhex(token[3:5])
+            bare = token.removeprefix(prefix).removesuffix(suffix) or token
+            if is_byte_level and _BYTE_OF.keys() >= set(bare):
+                return bytes(map(_BYTE_OF.__getitem__, bare))
+            return bare.replace(space, " ").encode()
+
+        return [
+            None if token is None else token.encode() if token_id in added else own_bytes(token)
+            for token_id, token in enumerate(self.tokens)
+        ]
+
     def _decode_by_backend(self, ids: list[int], skip_special_tokens: bool) -> str:
         labelled = [token_id for token_id in ids if token_id != IGNORED_LABEL]
-        runs = groupby(labelled, key=lambda token_id: 0 <= token_id < len(self.tokens) and bool(self.tokens[token_id]))
+        runs = groupby(
+            labelled, key=lambda token_id: 0 <= token_id < len(self.tokens) and self.tokens[token_id] is not None
+        )
         return "".join(
             self._tokenizer.decode(list(run), skip_special_tokens) if known else REPLACEMENT * len(list(run))
             for known, run in runs

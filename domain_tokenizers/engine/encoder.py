@@ -1,48 +1,37 @@
-"""Texts -> ragged ids, by the kernel where it can and by the backend where it cannot."""
+"""Texts -> ragged ids, by the kernels where they can and by the backend where they cannot."""
 
-import json
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from .backend import Backend
-from .compile.machine import START, Machine
+from .backend import Backend, check_length
+from .carry import Carry, OpenText
 from .compile.patterns import InexpressibleError
-from .compile.pipeline import build_stages
-from .compile.stages import MAX_HELD
+from .compile.pipeline import View
+from .compile.restate import Restater, merges_of
 from .decoder import Decoder
 from .policy import Policy
-from .ragged import Array, Ragged, assemble, offsets_of
-from .runtime import compiled_module, is_warm, run_parts, thread_count, worth_compiling
+from .ragged import Array, Ragged, Slot, assemble, offsets_of
+from .route import Progress, Route, span_dtype
+from .runtime import is_warm
+from .spec import python_parts, spec_without
 from .template import BARE, Template
 from .texts import Texts
+from .tokens import Located, Tokens
 
-_NO_LETTERS = np.empty(0, np.uint8)
-# What the kernel needs, to judge whether threads pay.
-NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 2, 0.1, 15
-
-
-@dataclass
-class Carry:
-    """Lets a long text arrive in parts. While `is_open`, a batch's last text goes on in the next batch's first."""
-
-    is_open: bool = False
-    state: int = START
+# From this length on, a text with characters beyond ASCII is worth stepping over them in Python.
+LONG_TEXT = 1 << 14
 
 
 class Engine:
     """Everything that is derived from a tokenizer. It is a snapshot: after a change, make a new one."""
 
     def __init__(self, tokenizer: Tokenizer, policy: Policy) -> None:
-        self.serialized = tokenizer.to_str()
         self.policy = policy
-        # For callers to keep what they derive from this snapshot.
-        self.calls: dict[Any, Any] = {}
-        self.spec = json.loads(self.serialized)
-        self.backend = Backend(self.spec, policy)
+        self.python_parts = python_parts(tokenizer)
+        self.spec = spec_without(tokenizer, self.python_parts)
+        self.backend = Backend(self.spec, policy, self.python_parts)
         self.vocab: dict[str, int] = self.backend.tokenizer.get_vocab()
         self.size = max(self.vocab.values(), default=0) + 1
         self.templates = {
@@ -52,11 +41,17 @@ class Engine:
         }
         framing = [token_id for template in self.templates.values() for token_id in template.special_ids]
         self.dtype = np.min_scalar_type(max([self.size - 1 + policy.spare_ids, *framing]))
-        try:
-            alphabet = "".join(token for token in self.vocab if len(token) == 1 and token.isascii())
-            self.machine: Machine | None = Machine(build_stages(self.spec, self.backend.tokenizer, policy), alphabet)
-        except (InexpressibleError, RecursionError):
-            self.machine = None
+        self.merges = merges_of(self.spec, self.backend.tokenizer, range(self.size, self.size + policy.spare_ids))
+        self._routes: dict[View, Route | None] = {}
+        self._uncovered: str | None = None
+        route = self._route(View.IDS)
+        self.machine = route.machine if route else None
+
+    @property
+    def fallback_reason(self) -> str | None:
+        """Why every text goes to the backend, at the stock speed. None for a tokenizer that runs on the engine."""
+        part = self._uncovered if self.machine is None else self.merges and self.merges.tables
+        return f"The engine does not cover {part}." if isinstance(part, str) else None
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -64,76 +59,123 @@ class Engine:
 
     def encode(self, texts: Texts, add_special_tokens: bool = False, carry: Carry | None = None) -> Ragged:
         template = self.templates[False, add_special_tokens]
+        if carry and (carry.is_open or carry.text):
+            return self._in_pieces(texts, template, View.IDS, carry).rows
         if template.is_frame:
-            return self.encode_framed(texts, template, carry)
-        bare = self.encode_framed(texts, BARE, carry)
-        return assemble(bare.ids, bare.offsets[None, :-1], bare.lengths[None], template.slots["input_ids"])
+            return self.tokens(texts, template).rows
+        return _laid_out(self.tokens(texts).rows, template.slots["input_ids"])
+
+    def locate(self, texts: Texts, add_special_tokens: bool = False, carry: Carry | None = None) -> Located:
+        """The ids, and the characters of its text that each stands for. The template's tokens get (0, 0).
+
+        Under a carry, places count from the start of the whole text.
+        """
+        template = self.templates[False, add_special_tokens]
+        if carry and (carry.is_open or carry.text):
+            tokens = self._in_pieces(texts, template, View.TRUE_PLACES, carry)
+        else:
+            tokens = _framed(self.tokens(texts, view=View.TRUE_PLACES), template)
+        return Located(tokens.rows, *tokens.columns[1].T)
 
     def encode_short(self, text: str, add_special_tokens: bool) -> list[int] | None:
         """One text without NumPy or Numba. None if it needs more."""
         template = self.templates[False, add_special_tokens]
-        ids = self.machine.walk(text) if self.machine and template.is_frame else None
+        if self.machine is None or not template.is_frame:
+            return None
+        ids = self.machine.walk(text)
+        if ids is not None and self.merges:
+            ids = self.backend.encode([text], [0])[0]
         return None if ids is None else template.before + ids + template.after
 
-    def encode_framed(self, texts: Texts, template: Template, carry: Carry | None = None) -> Ragged:
-        is_continued = carry is not None and (carry.is_open or carry.state != START)
-        if self.machine and (is_warm() or is_continued or worth_compiling(texts.size())):
-            encoded, refused = self._scan(self.machine, texts, template, carry)
+    def tokens(self, texts: Texts, template: Template = BARE, view: View = View.IDS) -> Tokens:
+        """Whole texts, each inside the template's frame. Places go only with the bare template."""
+        route = self._route(view)
+        if route and (not self.merges or route.can_take(0 if is_warm() else texts.size())):
+            tokens, refused = route.run(texts, template)
+            if not len(refused):
+                return tokens
         else:
-            encoded, refused = self._walk(texts, template)
-        if not len(refused):
-            return encoded
-        rows = refused.tolist()
-        found = Ragged.from_rows(
-            self.backend.encode([texts[i] for i in rows], list(map(texts.number, rows))), self.dtype
-        )
-        added = np.zeros(len(texts), np.int64)
-        added[refused] = found.lengths
-        places = np.repeat(encoded.offsets[refused] + template.opening, found.lengths)
-        return Ragged(np.insert(encoded.ids, places, found.ids), encoded.offsets + offsets_of(added))
+            route, refused = None, np.arange(len(texts))
+            frames = np.tile(template.frame, len(texts)).astype(self.dtype)
+            tokens = Tokens((frames, *self._nothing(view).columns[1:]), offsets_of([len(template.frame)] * len(texts)))
+        return tokens.with_rows_filled(refused, template.opening, self._refused(texts, refused.tolist(), route, view))
 
-    def _walk(self, texts: Texts, template: Template) -> tuple[Ragged, Array]:
-        walked = [self.machine.walk(texts[row]) if self.machine else None for row in range(len(texts))]
-        rows = [template.before + (ids or []) + template.after for ids in walked]
-        return Ragged.from_rows(rows, self.dtype), np.flatnonzero([ids is None for ids in walked])
+    def _route(self, view: View) -> Route | None:
+        if view not in self._routes:
+            try:
+                for name in self.python_parts.keys() - {"decoder"}:
+                    raise InexpressibleError(f"a {name.replace('_', '-')} that is written in Python")
+                restater = Restater(self.spec, self.backend.tokenizer, self.policy, view)
+                self._routes[view] = Route(restater.pipeline(self.merges, self.dtype))
+            except (InexpressibleError, RecursionError) as error:
+                self._routes[view] = None
+                self._uncovered = str(error) if isinstance(error, InexpressibleError) else "so long a token or regex"
+        return self._routes[view]
 
-    def _scan(self, machine: Machine, texts: Texts, template: Template, carry: Carry | None) -> tuple[Ragged, Array]:
-        kernels, (spans, size), count = compiled_module("scan"), texts.spans(), len(texts)
-        letters = machine.letter_ids if self.dtype.itemsize == 1 else _NO_LETTERS
-        # A byte yields at most one id. Pages that stay untouched cost nothing.
-        room = size + count * len(template.frame)
-        out = np.empty(room + (8 * MAX_HELD if carry else 0), self.dtype)
-        offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
-        nanoseconds = size * (NANOSECONDS_A_LETTER if len(letters) else NANOSECONDS_A_BYTE) + count * NANOSECONDS_A_ROW
-        bounds, starts = _split_rows(spans, len(template.frame), 1 if carry else thread_count(nanoseconds))
+    def _refused(self, texts: Texts, rows: list[int], route: Route | None, view: View) -> Tokens:
+        """The rows that the kernel left. Most have a character beyond ASCII, which the route can take more slowly."""
+        strings, retried = [texts[row] for row in rows], {}
+        for index, text in enumerate(strings if route and view is not View.STOCK_PLACES else ()):
+            is_worth_it = not text.isascii() and (len(text) >= LONG_TEXT or view is View.TRUE_PLACES)
+            if route and is_worth_it and (tokens := route.resume(Progress(), text, is_last=True)):
+                retried[index], strings[index] = tokens, ""
+        found = self._by_backend(strings, [texts.number(row) for row in rows], view)
+        if not retried:
+            return found
+        return found.with_rows_filled(np.array(list(retried)), 0, Tokens.joined(list(retried.values())))
 
-        def scan_rows(first: int, last: int) -> Any:
-            cursor = np.array([first, 0, carry.state if carry else START, starts[first], starts[first]], np.int64)
-            is_open = carry is not None and carry.is_open
-            rest = (machine.spill, letters, template.frame, template.opening, out, offsets, refused, cursor)
-            while (column := kernels.scan(spans, last, is_open, machine.table, *rest)) != kernels.DONE:
-                machine.learn(int(cursor[2]), column)
-            return first, last, cursor
+    def _by_backend(self, texts: list[str], rows: list[int], view: View) -> Tokens:
+        if view is View.IDS:
+            ids, offsets = Ragged.from_rows(self.backend.encode(texts, rows), self.dtype)
+            return Tokens((ids,), offsets)
+        placed = self.backend.place(texts, rows, as_stock=view is View.STOCK_PLACES)
+        table = np.array([token for row in placed for token in row], np.int64).reshape(-1, 4)
+        columns = table[:, 0].astype(self.dtype), table[:, 1:3].astype(span_dtype(view)), table[:, 3].astype(np.uint32)
+        return Tokens(columns, offsets_of([len(row) for row in placed]))
 
-        end = 0
-        for first, last, cursor in run_parts(scan_rows, bounds):
-            start, stop = starts[first], int(cursor[4])
-            if start != end:
-                out[end : end + stop - start] = out[start:stop]
-                offsets[first + 1 : last + 1] -= start - end
-            end += stop - start
-        if carry:
-            carry.state = int(cursor[2])
-        if end < len(out) // 2:
-            out.resize(end, refcheck=False)
-        return Ragged(out[:end], offsets), refused.nonzero()[0]
+    def _nothing(self, view: View) -> Tokens:
+        return Tokens.of_one_row(self._by_backend([], [], view).columns)
+
+    def _in_pieces(self, texts: Texts, template: Template, view: View, carry: Carry) -> Tokens:
+        if not template.is_frame:
+            raise ValueError("a template that repeats or omits its text cannot frame a text that arrives in pieces")
+        count, parts = len(texts), []
+        first_whole = min(count, carry.text is not None)
+        last_whole = max(first_whole, count - carry.is_open)
+        if first_whole:
+            is_last = count > 1 or not carry.is_open
+            parts.append(_framed(self._piece(texts, 0, is_last, view, carry), template, opens=False, closes=is_last))
+        if first_whole < last_whole or not count:
+            parts.append(_framed(self.tokens(texts.between(first_whole, last_whole), view=view), template))
+        if last_whole < count:
+            parts.append(_framed(self._piece(texts, count - 1, False, view, carry), template, closes=False))
+        return Tokens.joined(parts)
+
+    def _piece(self, texts: Texts, row: int, is_last: bool, view: View, carry: Carry) -> Tokens:
+        text, number = carry.text or OpenText(self._route(view)), texts.number(row)
+        carry.text = None if is_last else text
+        if tokens := text.add(texts.piece(row), is_last, number):
+            return tokens
+        check_length(text.length, number, self.fallback_reason)
+        if not is_last:
+            return self._nothing(view)
+        whole = self._by_backend(["".join(text.pieces)], [number], view)
+        return Tokens.of_one_row([column[text.tokens_given :] for column in whole.columns])
 
 
-def _split_rows(spans: Array, frame_size: int, parts: int) -> tuple[list[int], dict[int, int]]:
-    """Row ranges of about equal work, and where in the output each may start."""
-    if parts == 1:
-        return [0, spans.shape[1]], {0: 0}
-    room = offsets_of(spans[1] + frame_size)
-    cuts = np.searchsorted(room, np.arange(1, parts) * (room[-1] // parts))
-    bounds = sorted({0, *cuts.tolist(), spans.shape[1]})
-    return bounds, {row: int(room[row]) for row in bounds}
+def _laid_out(rows: Ragged, slots: list[Slot]) -> Ragged:
+    return assemble(rows.ids, rows.offsets[None, :-1], rows.lengths[None], slots)
+
+
+def _framed(tokens: Tokens, template: Template, opens: bool = True, closes: bool = True) -> Tokens:
+    """The ids and spans, with the template's tokens before the text, after it, or both."""
+    if template.is_frame and not template.special_ids:
+        return Tokens(tokens.columns[:2], tokens.offsets)
+    kept = slice(0 if opens else template.opening, None if closes else template.opening + 1)
+
+    def laid_out(values: Array, field: str) -> Ragged:
+        return _laid_out(Ragged(np.ascontiguousarray(values), tokens.offsets), template.slots[field][kept])
+
+    ids, offsets = laid_out(tokens.columns[0], "input_ids")
+    spans = [np.stack([laid_out(side, "offset_mapping").ids for side in both.T], 1) for both in tokens.columns[1:2]]
+    return Tokens((ids, *spans), offsets)

@@ -20,3 +20,11 @@ class Policy:
     def special(self, token: str, token_id: int) -> int:
         """The id of a special token that is written out in the text."""
         return token_id
+
+    def dropped(self, piece: str) -> int | None:
+        """An id for a character, not white space, that the pre-tokenizer or the model drops. None lets it go."""
+        return None
+
+    @property
+    def marks_drops(self) -> bool:
+        return type(self).dropped is not Policy.dropped

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .runtime import collection_paused, compiled_module, even_bounds, is_warm, kernel, run_parts, thread_count
+from .runtime import collection_paused, even_bounds, kernel, object_kernels, run_parts, thread_count
 
 Array = NDArray[Any]
 # What padding needs, to judge whether threads pay.
@@ -29,7 +29,7 @@ class Ragged(NamedTuple):
     @classmethod
     def from_rows(cls, rows: Sequence[Any], dtype: DTypeLike = np.int64) -> "Ragged":
         """From lists, arrays or tensors of integers."""
-        if is_warm() and (read := compiled_module("objects").read_int_lists(rows)) is not None:
+        if (objects := object_kernels()) and (read := objects.read_int_lists(rows)) is not None:
             return cls(read[0].astype(dtype, copy=False), read[1])
         if all(isinstance(row, list | tuple) for row in rows):
             values = np.array(list(chain.from_iterable(rows)))
@@ -47,11 +47,12 @@ class Ragged(NamedTuple):
         return [self.ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def tolist(self) -> list[list[int]]:
-        if not is_warm():
+        objects = object_kernels()
+        if objects is None:
             return [row.tolist() for row in self.rows()]
-        rows: list[Any] = [None] * (len(self.offsets) - 1)
+        rows: list[list[int]] = [[]] * (len(self.offsets) - 1)
         with collection_paused():
-            if not compiled_module("objects").fill_lists(id(rows), *self):
+            if not objects.fill_lists(id(rows), *self):
                 raise MemoryError
         return rows
 

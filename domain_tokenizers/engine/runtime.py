@@ -3,17 +3,21 @@
 import gc
 import importlib
 import os
+import pickle
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 
-# Guards what is shared between threads: growing tables and the backend's settings. No child is forked holding it.
+# Guards what is shared between threads: growing tables, the backend's settings, and importing and compiling kernels.
+# No child is forked in the middle of these.
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
@@ -25,11 +29,19 @@ WORK_PER_CALL = 1 << 10
 NANOSECONDS_A_THREAD = 350_000
 MAX_THREADS = 8
 
+CAN_COMPILE = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")
+CAN_READ_OBJECTS = sys.implementation.name == "cpython" and sys.maxsize > 1 << 32
+
 _interpreted_work = 0
 
 
 def is_warm() -> bool:
-    return _interpreted_work > INTERPRETED_BUDGET
+    return _interpreted_work > INTERPRETED_BUDGET and CAN_COMPILE
+
+
+def object_kernels() -> ModuleType | None:
+    """The kernels that read and fill Python objects, if they can run here and Numba is paid for."""
+    return compiled_module("objects") if CAN_READ_OBJECTS and is_warm() else None
 
 
 def worth_compiling(work: int) -> bool:
@@ -41,20 +53,41 @@ def worth_compiling(work: int) -> bool:
 
 
 @cache
-def jit(function: Callable[..., Any], nogil: bool = True) -> Any:
+def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
     """Kernels are serial, because a fork after OpenMP has started kills DataLoader workers."""
-    import numba
+    if not CAN_COMPILE:
+        return function
+    with LOCK:
+        import numba
 
-    try:
-        return numba.njit(function, nogil=nogil, cache=True)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return numba.njit(function, nogil=nogil)
+        try:
+            dispatcher = numba.njit(function, nogil=nogil, cache=True)
+        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+            dispatcher = numba.njit(function, nogil=nogil)
+    compile_with_cache = dispatcher.compile
+
+    def compile_safely(signature: object) -> object:
+        with LOCK:
+            try:
+                return compile_with_cache(signature)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                # A damaged cache is started afresh, and one that cannot be written is left alone.
+                try:
+                    dispatcher._cache.flush()
+                    return compile_with_cache(signature)
+                except OSError:
+                    dispatcher._cache.disable()
+                    return compile_with_cache(signature)
+
+    dispatcher.compile = compile_safely
+    return dispatcher
 
 
 @cache
-def compiled_module(name: str) -> Any:
+def compiled_module(name: str) -> ModuleType:
     """A module of this package that imports Numba. An import statement would cost a microsecond a call."""
-    return importlib.import_module(f"{__package__}.kernels.{name}")
+    with LOCK:
+        return importlib.import_module(f"{__package__}.kernels.{name}")
 
 
 def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:

@@ -1,9 +1,7 @@
 """Special tokens and truncation: how the ids of one or two texts become a row."""
 
-from typing import Any
-
 import numpy as np
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, processors
 
 from .ragged import COPY, ONE_TOKEN, Array, Slot
 
@@ -13,7 +11,7 @@ _PROBE_IDS = {"a": 2**31 - 2, "b": 2**31 - 1}
 class Template:
     """Learned by showing the post-processor one token for each text, so it holds for every kind of post-processor."""
 
-    def __init__(self, post_processor: Any, pair: bool, add_special_tokens: bool) -> None:
+    def __init__(self, post_processor: processors.PostProcessor | None, pair: bool, add_special_tokens: bool) -> None:
         probe = Tokenizer(models.WordLevel(_PROBE_IDS, "a"))
         if post_processor is not None:
             probe.post_processor = post_processor
@@ -24,6 +22,10 @@ class Template:
             "input_ids": [(text_of[i], COPY) if i in text_of else (ONE_TOKEN, i) for i in shown.ids],
             "token_type_ids": list(zip(texts, shown.type_ids, strict=True)),
             "special_tokens_mask": list(zip(texts, shown.special_tokens_mask, strict=True)),
+            "offset_mapping": [(text, 0 if text == ONE_TOKEN else COPY) for text in texts],
+            # These two count from 1, so that 0 is left for the special tokens.
+            "words": [(text, 0 if text == ONE_TOKEN else COPY) for text in texts],
+            "sequences": [(text, text + 1) for text in texts],
         }
         self.special_ids = [token_id for token_id in shown.ids if token_id not in text_of]
         self.frame = np.array(self.special_ids, np.int64)

@@ -1,33 +1,38 @@
 """Regular expressions that are matched one character at a time, with the priorities of a backtracking engine.
 
-Covers what splitting rules use: classes, groups, alternation, greedy repeats, and a one-character `(?!...)`.
+Covers what splitting rules use: classes, groups, alternation, greedy and lazy repeats, and a one-character `(?!...)`.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from tokenizers import Regex, normalizers
 
+from ...errors import clip
+
 ASCII = "".join(map(chr, range(128)))
 MAX_REPEAT = 64
 
-_ONE_CHARACTER = r"\[\^?(?:\\.|[^\[\]\\])+\]|\\[pP]\{\w+\}|\\x[0-7][0-9a-fA-F]|\\[dDsSwWnrtfv\W_]|[^\\()\[\]{}|?*+^$]"
+_ONE_CHARACTER = r"\[\^?(?:\\.|[^\[\]\\])+\]|\\[pP]\{\w+\}|\\x[0-7][0-9a-fA-F]|\\[dDsSwWnrtfv\W_]|[^\\()\[{}|?*+^$]"
 _LEXEME = re.compile(
     rf"\(\?!(?P<guard>{_ONE_CHARACTER})\)|(?P<character>{_ONE_CHARACTER})|(?P<open>\((?:\?:|(?!\?)))|(?P<close>\))"
-    r"|(?P<bar>\|)|(?P<repeat>[?*+]|\{\d+(?:,\d*)?\})|(?P<other>.)",
+    r"|(?P<bar>\|)|(?P<repeat>(?:[?*+]|\{\d+,\d*\})\??|\{\d+\})|(?P<other>.)",
     re.DOTALL,
 )
 
 
 class InexpressibleError(Exception):
-    """The tables cannot give the backend's answer, so the backend has to."""
+    """The tables cannot give the backend's answer, so the backend has to. The message names what is in the way."""
 
 
 class Step(NamedTuple):
-    """An instruction: take one of `characters`, or without them branch to `targets` unless `forbidden` comes next."""
+    """An instruction: take one of `characters`, or without them branch to `targets` unless `forbidden` comes next.
+
+    The sets list ASCII. For the rest of Unicode, each also holds the regex of its class, in brackets.
+    """
 
     targets: tuple[int, ...]
     characters: frozenset[str] | None = None
@@ -38,6 +43,7 @@ class Term(NamedTuple):
     body: "list[list[Term]] | Step"
     least: int = 1
     most: int | None = 1
+    is_lazy: bool = False
 
 
 # The ways that a match can go on, best first: (instruction, characters that must not come next).
@@ -51,17 +57,18 @@ class Pattern:
         self._program = [Step((), frozenset())]
         self.start = self._follow([self._compile(_parse(_LEXEME.finditer(source)), ACCEPT)])
         if any(at == ACCEPT for at, _ in self.start):
-            raise InexpressibleError("the pattern matches empty text")
+            raise InexpressibleError(f"the regex {clip(source)}, which matches empty text")
 
     def advance(self, threads: Threads, character: str) -> tuple[bool, Threads]:
         """Whether a match can end before `character` ("" at the end of the text), and the threads after it."""
         targets: list[int] = []
+        contains = frozenset.__contains__ if character.isascii() else _contains_beyond_ascii
         for at, forbidden in threads:
-            if character in forbidden:
+            if contains(forbidden, character):
                 continue
             if at == ACCEPT:
                 return True, self._follow(targets)
-            if character in (self._program[at].characters or ()):
+            if contains(self._program[at].characters or frozenset(), character):
                 targets += self._program[at].targets
         return False, self._follow(targets)
 
@@ -96,13 +103,16 @@ class Pattern:
         return self._add(Step(tuple(entries)))
 
     def _compile_repeat(self, term: Term, then: int) -> int:
+        def choice(once_more: int) -> Step:
+            return Step((then, once_more) if term.is_lazy else (once_more, then))
+
         entry = then
         if term.most is None:
             entry = self._add(Step(()))
-            self._program[entry] = Step((self._compile(term.body, entry), then))
+            self._program[entry] = choice(self._compile(term.body, entry))
         else:
             for _ in range(term.most - term.least):
-                entry = self._add(Step((self._compile(term.body, entry), then)))
+                entry = self._add(choice(self._compile(term.body, entry)))
         for _ in range(term.least):
             entry = self._compile(term.body, entry)
         return entry
@@ -126,18 +136,20 @@ def _parse(lexemes: Iterator[re.Match[str]]) -> list[list[Term]]:
         elif kind == "repeat" and previous in ("open", "character"):
             terms[-1] = _repeated(terms[-1], lexeme[kind])
         else:
-            raise InexpressibleError(f"regex syntax {lexeme[0]!r}")
+            raise InexpressibleError(f"the {lexeme[0]!r} at index {lexeme.start()} of the regex {clip(lexeme.string)}")
         previous = kind
     return branches
 
 
 def _repeated(term: Term, repeat: str) -> Term:
+    is_lazy = len(repeat) > 1 and repeat.endswith("?")
+    repeat = repeat[:-1] if is_lazy else repeat
     bounds = {"?": "0,1", "*": "0,", "+": "1,"}.get(repeat, repeat[1:-1]).split(",")
     least, most = int(bounds[0]), int(bounds[-1]) if bounds[-1] else None
     # Engines disagree on a loop whose body can match nothing.
     if max(least, most or 0) > MAX_REPEAT or (most != 1 and _can_be_empty(term)) or (most is not None and most < least):
-        raise InexpressibleError(f"regex repeat {repeat!r}")
-    return Term(term.body, least, most)
+        raise InexpressibleError(f"the repeat {repeat!r} in a regex")
+    return Term(term.body, least, most, is_lazy)
 
 
 def _can_be_empty(term: Term) -> bool:
@@ -149,7 +161,21 @@ def _can_be_empty(term: Term) -> bool:
 @cache
 def _members(character_class: str) -> frozenset[str]:
     """Asks the backend's own regex engine, because dialects differ on classes such as `\\s`."""
-    return frozenset(ASCII) - frozenset(normalizers.Replace(Regex(character_class), "").normalize_str(ASCII))
+    return frozenset(ASCII) - frozenset(_remover(character_class).normalize_str(ASCII)) | {f"({character_class})"}
+
+
+@cache
+def _remover(character_class: str) -> normalizers.Replace:
+    return normalizers.Replace(Regex(character_class), "")
+
+
+@lru_cache(maxsize=1 << 12)
+def _contains_beyond_ascii(members: frozenset[str], character: str) -> bool:
+    return any(not _remover(member).normalize_str(character) for member in members if len(member) > 1)
+
+
+def is_one_character(source: str) -> bool:
+    return re.fullmatch(_ONE_CHARACTER, source) is not None
 
 
 def escape(text: str) -> str:

@@ -1,99 +1,116 @@
-"""Reads a `tokenizer.json` into stages. Only ASCII reaches them, which makes the Unicode normalisers no-ops."""
+"""A chain of stages as one function of (state, character)."""
 
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass
+from enum import Enum
+from math import prod
 
-from tokenizers import Tokenizer
+import numpy as np
 
-from ..policy import Policy
-from .patterns import InexpressibleError, Pattern, escape, longest_of
-from .stages import CUT, Find, Lowercase, SpelledWords, Stage, WholeWords
-
-Spec = dict[str, Any]
-
-UNICODE_ONLY = {"NFC", "NFD", "NFKC", "NFKD", "StripAccents"}
+from .merges import FIRST_CODE, Merges
+from .patterns import InexpressibleError
+from .stages import CUT, END, MAX_HELD, Item, Mark, Stage
 
 
-def build_stages(spec: Spec, backend: Tokenizer, policy: Policy) -> list[Stage]:
-    """Raises InexpressibleError for a part that the stages do not cover."""
-    return [
-        *_added_tokens(spec, backend, policy, normalized=False),
-        *_normalizer(spec["normalizer"]),
-        *_added_tokens(spec, backend, policy, normalized=True),
-        *_pre_tokenizer(spec["pre_tokenizer"]),
-        *_model(spec["model"], backend, policy),
-    ]
+class View(Enum):
+    """What is wanted of a text, besides its ids."""
+
+    IDS = "nothing"
+    TRUE_PLACES = "where each token stands"
+    STOCK_PLACES = "the offsets that the backend gives"
 
 
-def _added_tokens(spec: Spec, backend: Tokenizer, policy: Policy, normalized: bool) -> Iterator[Stage]:
-    tokens = [token for token in spec["added_tokens"] if token["normalized"] == normalized]
-    normalize = backend.normalizer.normalize_str if normalized and backend.normalizer else str
-    spellings = [normalize(token["content"]) for token in tokens]
-    by_spelling, uses = dict(zip(spellings, tokens, strict=True)), Counter(spellings)
-
-    def id_of_match(text: str) -> int:
-        token = by_spelling[text]
-        if token["lstrip"] or token["rstrip"] or token["single_word"] or uses[text] > 1:
-            raise InexpressibleError("an added token that depends on its neighbours")
-        return policy.special(token["content"], token["id"]) if token["special"] else token["id"]
-
-    if tokens:
-        yield Find(Pattern(longest_of(spellings)), keep_matches=False, id_of_match=id_of_match)
+# A stage's own state, and in order, the characters that it holds (None) with the marks that came in behind them.
+StageState = tuple[Hashable, tuple[Mark | None, ...]]
+_IN_PASSING = (Mark.DROP, Mark.LEAD, Mark.AGAIN)
+_ONE_CHARACTER = (Mark.DROP, Mark.LEAD, Mark.PART)
 
 
-def _normalizer(spec: Spec | None) -> Iterator[Stage]:
-    match spec:
-        case {"type": "Sequence", "normalizers": parts}:
-            for part in parts:
-                yield from _normalizer(part)
-        case {"type": "Lowercase"}:
-            yield Lowercase()
-        # Outputs are sized by the input, so text must not grow.
-        case {"type": "Replace", "pattern": pattern, "content": content} if len(content) <= 1 and content.isascii():
-            yield Find(_pattern(pattern), keep_matches=False, after=list(content))
-        case {"type": kind} if kind not in UNICODE_ONLY:
-            raise InexpressibleError(f"the normalizer {kind}")
+@dataclass
+class Pipeline:
+    """It writes ids, unless a later pass needs more. Then it writes a tape of marks and of codes from FIRST_CODE on:
+    the symbols of `merges`, or else ids moved up by FIRST_CODE."""
+
+    stages: list[Stage]
+    merges: Merges | None
+    view: View
+    id_dtype: np.dtype
+    characters: list[str]
+    # Whether a character can join the one before it, as under NFC.
+    composes: bool
+
+    def __post_init__(self) -> None:
+        self.has_places = self.view is not View.IDS
+        self.writes_ids = not (self.merges or self.has_places)
+        self.start = tuple((stage.start, ()) for stage in self.stages)
+        # The most that is written for one byte of text.
+        self.growth = prod(stage.growth for stage in self.stages) * (4 if self.has_places else 2 if self.merges else 1)
+        if self.merges:
+            self.dtype = np.min_scalar_type(FIRST_CODE + len(self.merges.codes))
+        else:
+            self.dtype = self.id_dtype if self.writes_ids else np.dtype(np.uint32)
+
+    @property
+    def alphabet(self) -> list[str]:
+        """The characters that ordinary text is likely to be made of."""
+        return self.merges.letters if self.merges else self.characters
+
+    def feed(self, states: tuple[StageState, ...], character: str) -> tuple[tuple[StageState, ...], list[int]]:
+        """Passes one character, or END, through all stages."""
+        items: list[Item] = [character or CUT]
+        following = []
+        for stage, state in zip(self.stages, states, strict=True):
+            if items:
+                state, items = (_feed_keeping_order if self.has_places else _feed)(stage, state, items)
+            following.append(state)
+        if self.writes_ids:
+            return tuple(following), [item for item in items if isinstance(item, int)]
+        codes = [self._code(item) for item in items if isinstance(item, int | Mark)]
+        return tuple(following), [code for code in codes if self.has_places or code >= Mark.WORD.value]
+
+    def _code(self, item: int | Mark) -> int:
+        if isinstance(item, Mark):
+            return item.value
+        return self.merges.codes[item] if self.merges else FIRST_CODE + item
 
 
-def _pre_tokenizer(spec: Spec | None) -> Iterator[Stage]:
-    match spec:
-        case {"type": "Sequence", "pretokenizers": parts}:
-            for part in parts:
-                yield from _pre_tokenizer(part)
-        case {"type": "Whitespace"}:
-            yield _split(Pattern(r"\w+|[^\w\s]+"), keep_gaps=False)
-        case {"type": "WhitespaceSplit"}:
-            yield _split(Pattern(r"\s"), keep_matches=False)
-        case {"type": "Digits", "individual_digits": individual}:
-            yield _split(Pattern(r"\d" if individual else r"\d+"))
-        case {"type": "Split", "behavior": "Isolated", "pattern": pattern}:
-            yield _split(_pattern(pattern))
-        case {"type": "Split", "behavior": "Removed", "pattern": pattern, "invert": invert}:
-            yield _split(_pattern(pattern), keep_matches=invert, keep_gaps=not invert)
-        case {"type": "Split", "behavior": "MergedWithPrevious", "pattern": pattern, "invert": False}:
-            yield Find(_pattern(pattern), after=[CUT])
-        case {"type": kind}:
-            raise InexpressibleError(f"the pre-tokenizer {kind}")
+def _feed(stage: Stage, state: StageState, items: list[Item]) -> tuple[StageState, list[Item]]:
+    own, out = state[0], list[Item]()
+    for item in items:
+        if isinstance(item, str):
+            own = stage.feed(own, item, out)
+        elif item is Mark.WORD or not isinstance(item, Mark):
+            own = stage.feed(own, END, out)
+            out.append(item)
+    return (own, ()), out
 
 
-def _model(spec: Spec, backend: Tokenizer, policy: Policy) -> Iterator[Stage]:
-    unk_id = backend.model.token_to_id(spec["unk_token"]) if spec.get("unk_token") else None
-    extras = ("merges", "fuse_unk", "byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
-    if spec["type"] == "WordLevel":
-        yield WholeWords(spec["vocab"], unk_id, policy)
-    elif spec["type"] == "BPE" and unk_id is not None and not any(map(spec.get, extras)):
-        yield _split(Pattern(r"[\s\S]"))
-        yield WholeWords(spec["vocab"], unk_id, policy)
-    elif spec["type"] == "WordPiece" and unk_id is not None:
-        yield SpelledWords(backend.model, unk_id, policy)
-    else:
-        raise InexpressibleError(f"the model {spec['type']}")
+def _feed_keeping_order(stage: Stage, state: StageState, items: list[Item]) -> tuple[StageState, list[Item]]:
+    """Marks wait behind the characters that the stage holds, so that none overtakes another."""
+    own, queue, out = state[0], list(state[1]), list[Item]()
 
+    def release_marks() -> None:
+        while queue and queue[0] is not None:
+            out.append(queue.pop(0))
 
-def _split(pattern: Pattern, keep_matches: bool = True, keep_gaps: bool = True) -> Find:
-    return Find(pattern, keep_matches, keep_gaps, before=[CUT], after=[CUT])
-
-
-def _pattern(spec: dict[str, str]) -> Pattern:
-    return Pattern(spec["Regex"] if "Regex" in spec else escape(spec["String"]))
+    for item in items:
+        decided: list[Item] = []
+        if isinstance(item, str):
+            queue.append(None)
+            own = stage.feed(own, item, decided)
+        elif isinstance(item, Mark) and item in _IN_PASSING:
+            queue.append(item)
+        else:
+            own = stage.feed(own, END, decided)
+        previous = None
+        for result in decided:
+            if (isinstance(result, str) or result in _ONE_CHARACTER) and previous is not Mark.AGAIN:
+                release_marks()
+                queue.pop(0)
+            out.append(previous := result)
+        release_marks()
+        if not isinstance(item, str) and item not in _IN_PASSING:
+            out.append(item)
+    if len(queue) > MAX_HELD:
+        raise InexpressibleError("too much undecided text")
+    return (own, tuple(queue)), out

@@ -1,10 +1,11 @@
 """Reads Python strings and lists in place, and fills lists, through CPython's stable ABI. These kernels hold the GIL.
 
-Joining the strings first would cost more than tokenizing them.
+Joining the strings first would cost more than tokenizing them. Pointers are passed as 64-bit integers and found by
+`id`, so only `runtime.CAN_READ_OBJECTS` allows this module.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numba import types
@@ -28,7 +29,7 @@ _error_occurred = types.ExternalFunction("PyErr_Occurred", _word())
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
 
-def read_int_lists(rows: Sequence[Any]) -> tuple[Array, Array] | None:
+def read_int_lists(rows: Sequence[object]) -> tuple[Array, Array] | None:
     """Values and offsets, or None if `rows` are not all lists of ints."""
     held, offsets = tuple(rows), np.zeros(len(rows) + 1, np.int64)
     if not _measure_lists(id(held), offsets):
@@ -37,8 +38,7 @@ def read_int_lists(rows: Sequence[Any]) -> tuple[Array, Array] | None:
     return (values, offsets) if _read_lists(id(held), offsets, values) else None
 
 
-def _holding_gil(function: Any) -> Any:
-    return jit(function, nogil=False)
+_holding_gil = partial(jit, nogil=False)
 
 
 @_holding_gil

@@ -4,22 +4,20 @@ A step has no branch that depends on the data, so its cost is one dependent load
 Where one byte is one token, a vector lookup does 32 bytes a turn instead.
 """
 
-from typing import Any
-
 from numba import int64, uint64
 
-from ..compile.machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, START, UNLEARNED
+from ..compile.machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, STATE_BITS, UNLEARNED
 from ..ragged import Array
 from ..runtime import jit
+from ..scanner import DONE, END, POSITION, ROW, ROW_START, STATE
 from .intrinsics import VECTOR, byte_at, translate_vector
 
-DONE = -1
 # Unsigned throughout, which spares Numba's check for negative indexes.
-ONE, STEP, ID_MASK, STATE_MASK = map(uint64, (1, VECTOR, (1 << ID_BITS) - 1, (1 << 32) - 1))
+ONE, STEP, ID_MASK, STATE_MASK = map(uint64, (1, VECTOR, (1 << ID_BITS) - 1, (1 << STATE_BITS) - 1))
 
 
 @jit
-def _translate(source: Any, size: Any, letter_ids: Any, target: Any) -> Any:
+def _translate(source: int, size: int, letter_ids: int, target: int) -> int:
     """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
     while done + STEP <= size:
@@ -37,6 +35,7 @@ def scan(
     leave_open: bool,
     table: Array,
     spill: Array,
+    letter_state: int,
     letter_ids: Array,
     frame: Array,
     opening: int,
@@ -47,11 +46,11 @@ def scan(
 ) -> int:
     """Encodes rows up to `last_row`, each between `frame[:opening]` and `frame[opening:]`.
 
-    Returns DONE, or the column of a cell to learn before calling again.
-    `cursor` is (row, position in it, state, start of its ids, end of its ids).
+    Returns DONE, or the column of a cell to learn before calling again with the same `cursor`.
     """
-    position, state, row_start, end = uint64(cursor[1]), uint64(cursor[2]), uint64(cursor[3]), uint64(cursor[4])
-    for row in range(cursor[0], last_row):
+    position, state = uint64(cursor[POSITION]), uint64(cursor[STATE])
+    row_start, end = uint64(cursor[ROW_START]), uint64(cursor[END])
+    for row in range(cursor[ROW], last_row):
         address, size = uint64(spans[0, row]), uint64(spans[1, row])
         for at in range(opening):
             out[row_start + uint64(at)] = frame[at]
@@ -60,20 +59,22 @@ def scan(
         while position <= size:
             stop = size
             if len(letter_ids):
-                if state == START:
+                is_at_home = state == uint64(letter_state)
+                if is_at_home:
                     done = _translate(
                         address + position, size - position, letter_ids.ctypes.data, out.ctypes.data + end
                     )
                     position, end = position + done, end + done
-                stop = min(size, position + STEP)
+                # A text's first letter is what leads to the state of the lookup.
+                stop = min(size, position + (STEP if position or is_at_home else ONE))
             while position < stop:
                 cell = table[min(byte_at(address + position), uint64(NON_ASCII)), state]
                 kind = cell >> uint64(62)
                 if not kind:
                     break
                 # Both stores always happen. With fewer than two ids they hit the same slot, and the second wins.
-                out[end + (kind & kind >> ONE)] = cell >> uint64(32 + ID_BITS) & ID_MASK
-                out[end] = cell >> uint64(32) & ID_MASK
+                out[end + (kind & kind >> ONE)] = cell >> uint64(STATE_BITS + ID_BITS) & ID_MASK
+                out[end] = cell >> uint64(STATE_BITS) & ID_MASK
                 end += kind - ONE
                 state = cell & STATE_MASK
                 position += ONE
@@ -84,13 +85,14 @@ def scan(
 
             column = END_COLUMN if position == size else min(int64(byte_at(address + position)), NON_ASCII)
             cell = table[column, state]
-            kind, index = cell >> uint64(62), cell >> uint64(32)
+            kind, index = cell >> uint64(62), cell >> uint64(STATE_BITS)
             if kind:
                 for at in range(int64(kind) - 1):
                     out[end] = index >> uint64(at * ID_BITS) & ID_MASK
                     end += ONE
             elif index == UNLEARNED:
-                cursor[0], cursor[1], cursor[2], cursor[3], cursor[4] = row, position, state, row_start, end
+                cursor[ROW], cursor[POSITION], cursor[STATE] = row, position, state
+                cursor[ROW_START], cursor[END] = row_start, end
                 return column
             elif index == REFUSED:
                 refused[row] = True
@@ -107,5 +109,5 @@ def scan(
             end += ONE
         offsets[row + 1] = end
         position, row_start = uint64(0), end
-    cursor[2], cursor[4] = state, end
+    cursor[STATE], cursor[END] = state, end
     return DONE

@@ -1,0 +1,115 @@
+"""Runs a machine over texts: with the kernel once that pays, and in Python before."""
+
+import re
+
+import numpy as np
+
+from .compile.machine import START, Machine
+from .compile.stages import MAX_HELD
+from .ragged import Array, Ragged, offsets_of
+from .runtime import compiled_module, run_parts, worth_compiling
+from .template import BARE, Template
+from .texts import Texts
+
+DONE = -1
+# The kernel's cursor: the row, the position in it, the state, and where the row's output starts and ends.
+ROW, POSITION, STATE, ROW_START, END = range(5)
+# What the kernel needs, to judge whether threads pay.
+NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 2, 0.1, 15
+# Normalised and written as bytes, a character beyond ASCII can become so many.
+UNICODE_GROWTH = 64
+
+# Stretches that are worth a call of the kernel.
+_LONG_ASCII = re.compile(r"([\0-\x7f]{256,})")
+
+
+def walk_rows(machine: Machine, texts: Texts, template: Template) -> tuple[Ragged, Array]:
+    """The machine's output for each row, and the rows that it refused, which have only the template's ids."""
+    walked = [machine.walk(texts[row]) for row in range(len(texts))]
+    rows = [template.before + (ids or []) + template.after for ids in walked]
+    return Ragged.from_rows(rows, machine.pipeline.dtype), np.flatnonzero([ids is None for ids in walked])
+
+
+def scan_time(machine: Machine, size: int, count: int) -> float:
+    return size * (NANOSECONDS_A_LETTER if len(machine.letters.ids) else NANOSECONDS_A_BYTE) + count * NANOSECONDS_A_ROW
+
+
+def scan_rows(machine: Machine, spans: Array, size: int, template: Template, threads: int) -> tuple[Ragged, Array]:
+    """As `walk_rows`, for the `size` bytes at `spans`."""
+    count, growth = spans.shape[1], machine.pipeline.growth
+    # Pages that stay untouched cost nothing.
+    out = np.empty(size * growth + count * len(template.frame), machine.pipeline.dtype)
+    offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
+    if threads == 1:
+        end = _scan(machine, spans, count, False, template, out, offsets, refused, np.zeros(END + 1, np.int64))
+    else:
+        room = offsets_of(spans[1] * growth + len(template.frame))
+
+        def scan_part(first: int, last: int) -> tuple[int, int, int]:
+            cursor = np.zeros(END + 1, np.int64)
+            cursor[ROW], cursor[ROW_START], cursor[END] = first, room[first], room[first]
+            return first, last, _scan(machine, spans, last, False, template, out, offsets, refused, cursor)
+
+        end = 0
+        for first, last, stop in run_parts(scan_part, even_row_ranges(room, threads)):
+            start = int(room[first])
+            if start != end:
+                out[end : end + stop - start] = out[start:stop]
+                offsets[first + 1 : last + 1] -= start - end
+            end += stop - start
+    if end < len(out) // 2 and machine.pipeline.writes_ids:
+        out.resize(end, refcheck=False)
+    return Ragged(out[:end], offsets), refused.nonzero()[0]
+
+
+def even_row_ranges(offsets: Array, parts: int) -> list[int]:
+    """The bounds of up to `parts` ranges of rows that are of about equal size."""
+    cuts = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] // parts))
+    return [0, *sorted({*cuts.tolist(), len(offsets) - 1} - {0} or {0})]
+
+
+def scan_piece(machine: Machine, state: int, text: str, is_last: bool) -> tuple[int, Array] | None:
+    """The state and the output after more of a text, in any script. None if the machine refuses it."""
+    stretches = [text] if text.isascii() else _LONG_ASCII.split(text)
+    outputs = []
+    for index, stretch in enumerate(stretches, 1):
+        ends_text = is_last and index == len(stretches)
+        is_for_kernel = stretch.isascii() and worth_compiling(len(stretch))
+        moved = (_scan_from if is_for_kernel else Machine.walk_from)(machine, state, stretch, ends_text)
+        if moved is None:
+            return None
+        state = moved[0]
+        outputs.append(np.asarray(moved[1], machine.pipeline.dtype))
+    return state, outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
+
+
+def _scan_from(machine: Machine, state: int, text: str, is_last: bool) -> tuple[int, Array] | None:
+    texts, pipeline = Texts([text]), machine.pipeline
+    spans, size = texts.spans()
+    held = 0 if state == START else len(pipeline.stages) * MAX_HELD * UNICODE_GROWTH
+    out = np.empty((size + held) * pipeline.growth, pipeline.dtype)
+    refused, cursor = np.zeros(1, np.bool_), np.zeros(END + 1, np.int64)
+    cursor[STATE] = state
+    end = _scan(machine, spans, 1, not is_last, BARE, out, np.zeros(2, np.int64), refused, cursor)
+    if end < len(out) // 2:
+        out.resize(end, refcheck=False)
+    return None if refused[0] else (int(cursor[STATE]), out[:end])
+
+
+def _scan(
+    machine: Machine,
+    spans: Array,
+    last_row: int,
+    leave_open: bool,
+    template: Template,
+    out: Array,
+    offsets: Array,
+    refused: Array,
+    cursor: Array,
+) -> int:
+    """Calls the kernel, and fills the cells that it asks for. Returns the end of the output."""
+    scan = compiled_module("scan").scan
+    rest = (machine.spill, *machine.letters, template.frame, template.opening, out, offsets, refused, cursor)
+    while (column := scan(spans, last_row, leave_open, machine.table, *rest)) != DONE:
+        machine.learn(cursor.item(STATE), column)
+    return cursor.item(END)

@@ -1,0 +1,141 @@
+"""The engine's ids against its oracle, the `tokenizers` backend."""
+
+import random
+
+import numpy as np
+import pytest
+from engine_support import ASCII_TEXTS, REGEXES, assert_same_ids, kernel_only, pipelines, stock_ids, texts_for
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from support import CHECKPOINTS, PRESETS, compiled, example_texts, shared_tokenizer, stock_twin
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
+
+import domain_tokenizers as dt
+from domain_tokenizers.engine import Engine, Policy
+from domain_tokenizers.engine.compile import machine
+from domain_tokenizers.engine.texts import Texts
+
+
+@pytest.mark.parametrize("source", PRESETS + CHECKPOINTS)
+@given(data=st.data(), use_kernels=st.booleans())
+def test_ids_equal_the_backends(source, data, use_kernels):
+    tokenizer = shared_tokenizer(source)
+    with compiled(use_kernels):
+        assert_same_ids(tokenizer, data.draw(st.lists(texts_for(tokenizer), min_size=1, max_size=3)))
+
+
+@pytest.mark.parametrize("source", ["dna", "smiles", "arc", "arithmetic", "smiles-atoms"])
+@given(data=st.data())
+def test_ids_equal_the_backends_after_add_tokens(source, data):
+    tokenizer = dt.load(source)
+    tokenizer("1" if source == "arithmetic" else "C")
+    content = texts_for(tokenizer).filter(str.strip).map(lambda text: text.strip()[:5])
+    rarely = st.sampled_from([False] * 7 + [True])
+    flags = {"normalized": st.booleans(), "special": st.booleans(), "lstrip": rarely, "single_word": rarely}
+    added = data.draw(st.lists(st.builds(AddedToken, content, **flags), min_size=1, max_size=3))
+    # Among tokens that normalise alike, the backend itself chooses by hash order.
+    added = list({tokenizer.engine.backend.normalize(token.content): token for token in added}.values())
+    tokenizer.add_tokens([token for token in added if tokenizer.engine.backend.normalize(token.content)])
+    with compiled():
+        assert_same_ids(tokenizer, data.draw(st.lists(texts_for(tokenizer), min_size=1, max_size=5)))
+    plain = [token.content for token in added if not (token.lstrip or token.single_word) and token.content.isascii()]
+    if len(plain) == len(added):
+        with kernel_only():
+            assert_same_ids(tokenizer, [text for text in plain if text in tokenizer.added_tokens_encoder] or [""])
+
+
+@given(
+    regexes=st.lists(REGEXES, min_size=3, max_size=3),
+    behaviors=st.lists(st.sampled_from(["isolated", "removed", "contiguous"]), min_size=2, max_size=2),
+    invert=st.booleans(),
+    texts=st.lists(st.text("aaabbc] \n", max_size=12), min_size=4, max_size=8),
+)
+def test_any_splitting_rule_equals_the_backend(regexes, behaviors, invert, texts):
+    words = ["?", "a", "b", "c", "aa", "ab", "ba", "bb", "abc", "aab", " "]
+    backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "?"))
+    backend.normalizer = normalizers.Replace(Regex("c" + regexes[0]), "b")
+    # The engine leaves regexes that can match nothing to the backend.
+    regexes = [f"{regex}[ab]" for regex in regexes]
+    splits = [pre_tokenizers.Split(Regex(r), how, invert) for r, how in zip(regexes[1:], behaviors, strict=True)]
+    backend.pre_tokenizer = pre_tokenizers.Sequence(splits)
+    engine = Engine(backend, Policy())
+    assume("the repeat" not in (engine.fallback_reason or ""))
+    with kernel_only():
+        assert engine.encode(Texts(texts)).tolist() == stock_ids(backend, texts)
+
+
+@pytest.mark.parametrize("source", PRESETS + CHECKPOINTS)
+def test_ordinary_text_stays_on_the_kernel(source):
+    tokenizer = shared_tokenizer(source)
+    texts = example_texts(tokenizer)
+    expected = stock_twin(tokenizer)(texts)["input_ids"]
+    with kernel_only():
+        assert tokenizer(texts)["input_ids"] == expected
+
+
+def test_a_full_table_stays_exact(monkeypatch):
+    monkeypatch.setattr(machine, "MAX_STATES", 40)
+    tokenizer, generator = dt.load("dna-6mer"), random.Random(0)
+    texts = ["A" * 50, *("".join(generator.choices("ACGT", k=50)) for _ in range(20))]
+    with compiled():
+        assert_same_ids(tokenizer, texts)
+    with kernel_only():
+        assert_same_ids(tokenizer, texts[:1])
+        with pytest.raises(AssertionError, match="the backend was asked"):
+            tokenizer(texts)
+
+
+def test_large_ids_stay_on_the_kernel():
+    backend = Tokenizer(models.WordLevel({"?": 0, "a": 40_000, "b": 70_000, "d": 3_000_000}, "?"))
+    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    with kernel_only():
+        ids, _ = Engine(backend, Policy()).encode(Texts(["a b c d"]))
+    assert (ids.tolist(), ids.dtype) == ([40_000, 70_000, 0, 3_000_000], np.uint32)
+
+
+@given(backend=pipelines(), texts=st.lists(ASCII_TEXTS, min_size=4, max_size=8))
+def test_any_covered_pipeline_equals_the_backend(backend, texts):
+    engine = Engine(backend, Policy())
+    assume("listed before" not in (engine.fallback_reason or ""))
+    with kernel_only():
+        assert engine.encode(Texts(texts)).tolist() == stock_ids(backend, texts)
+
+
+def test_long_runs_need_no_more_states():
+    backend = Tokenizer(models.WordPiece({"?": 0, "A": 1, "-": 2, "##A": 3}, unk_token="?", max_input_chars_per_word=9))
+    backend.normalizer = normalizers.Replace(Regex("N{10,}"), " - ")
+    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    with kernel_only():
+        ids, _ = Engine(backend, Policy()).encode(Texts(["AA" + "N" * 2_000_000 + "x" * 2_000_000]))
+    assert ids.tolist() == [1, 3, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("part", "value", "named"),
+    [
+        ("model", models.Unigram([("?", 0.0), ("a", -1.0)], 0), "the model Unigram"),
+        ("normalizer", normalizers.Prepend("a"), "the normalizer Prepend"),
+        ("pre_tokenizer", pre_tokenizers.UnicodeScripts(), "the pre-tokenizer UnicodeScripts"),
+        ("pre_tokenizer", pre_tokenizers.Split(Regex("^a"), "isolated"), "the '^' at index 0 of the regex '^a'"),
+    ],
+)
+def test_a_fallback_names_its_part(part, value, named):
+    backend = Tokenizer(models.WordLevel({"?": 0, "a": 1}, "?"))
+    assert Engine(backend, Policy()).fallback_reason is None
+    setattr(backend, part, value)
+    engine = Engine(backend, Policy())
+    assert engine.fallback_reason == f"The engine does not cover {named}."
+    assert engine.encode(Texts(["a", "aa"])).tolist() == stock_ids(backend, ["a", "aa"])
+
+
+def test_changes_to_the_backend_are_followed():
+    tokenizer = dt.load("dna")
+    assert tokenizer.encode("AU") == [2, 4, 7, 3]
+    backend = tokenizer.backend_tokenizer
+    backend.post_processor = processors.TemplateProcessing("$A [EOS] $A", special_tokens=[("[EOS]", 3)])
+    assert tokenizer.encode("AU") == tokenizer.encode_ragged(["AU"]).ids.tolist() == [4, 7, 3, 4, 7]
+    backend.normalizer, backend.post_processor = normalizers.Lowercase(), None
+    assert tokenizer.encode("AU", add_special_tokens=False) == [4, 1]
+    backend.model = models.BPE({"[UNK]": 1, "a": 4, "c": 5, "ac": 8}, [("a", "c")], unk_token="[UNK]")
+    backend.pre_tokenizer = None
+    assert tokenizer.encode_ragged(["ACA"], add_special_tokens=False).tolist() == [[8, 4]]
