@@ -30,8 +30,9 @@ FIELD_ORDER = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_
 
 class EncodingOnEngine(PreTrainedTokenizerFast):
     # The tables live outside `__dict__`, so that pickles and `datasets` fingerprints do not depend on use.
-    __slots__ = ("_cached_engine",)
+    __slots__ = ("_cached_engine", "_calls")
     _cached_engine: Any
+    _calls: dict[tuple, Call]
 
     policy = Policy()
     # Tokenizers written in Python keep an empty second text, and give a cut pair's odd token to the first text.
@@ -46,6 +47,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         cached = self._cached_engine
         if not isinstance(cached, tuple) or cached[0] != fingerprint or cached[1] is not backend:
             with LOCK:
+                self._calls = {}
                 cached = self._cached_engine = fingerprint, backend, Engine(backend, self.policy)
         return cached[2]
 
@@ -97,12 +99,12 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             self.model_max_length,
             *self.model_input_names,
         )
-        call = engine.calls.get(key)
+        call = self._calls.get(key)
         if call is None:
             padding, truncation, max_length, _ = self._get_padding_truncation_strategies(**options)
             call = self._resolve(options.get("add_special_tokens", True), padding, truncation, max_length, options)
-            if len(engine.calls) < REMEMBERED_CALLS:
-                engine.calls[key] = call
+            if len(self._calls) < REMEMBERED_CALLS:
+                self._calls[key] = call
         return call
 
     def _encode_plus(

@@ -3,7 +3,6 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from tokenizers import Encoding, Tokenizer
 
 from ..errors import UnknownSymbolError
 from .policy import Policy
-from .runtime import LOCK
+from .runtime import LOCK, built_once
 from .spec import Spec, set_parts
 
 # The backend needs about 400 bytes for each character of a text.
@@ -70,7 +69,10 @@ class Backend:
         placed = []
         for text, encoding, ids in self._encodings(texts, rows):
             spans = encoding.offsets if as_stock else self._true_spans(text, encoding)
-            tokens = [Token(token_id, start, end, word + 1) for token_id, (start, end), word in zip(ids, spans, encoding.word_ids, strict=True)]
+            tokens = [
+                Token(token_id, start, end, word + 1)
+                for token_id, (start, end), word in zip(ids, spans, encoding.word_ids, strict=True)
+            ]
             marks = [Token(mark, at, at + 1, 0) for at, mark in self._drops(text, encoding)]
             placed.append(sorted(tokens + marks, key=lambda token: token.start) if marks else tokens)
         return placed
@@ -103,11 +105,11 @@ class Backend:
         set_parts(tokenizer, {name: part for name, part in self._python_parts.items() if name not in changes})
         return tokenizer
 
-    @cached_property
+    @built_once
     def _whole(self) -> Tokenizer:
         return self._copy()
 
-    @cached_property
+    @built_once
     def _unmerged(self) -> Tokenizer:
         """Gives each character that reaches a BPE model a token, and so its true place."""
         model = self._spec["model"]
@@ -115,7 +117,7 @@ class Backend:
         changes = {"vocab": vocab, "merges": [], "unk_token": _GAP, "ignore_merges": False}
         return self._copy(model=model | changes, post_processor=None)
 
-    @cached_property
+    @built_once
     def _unsplit(self) -> Tokenizer:
         """Gives each character that the normalizer leaves a token."""
         model = {"type": "BPE", "vocab": {_GAP: 0}, "merges": [], "unk_token": _GAP}

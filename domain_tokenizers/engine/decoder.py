@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import cached_property
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -10,7 +9,7 @@ from tokenizers import Tokenizer
 
 from .compile.stages import BYTE_SPELLINGS
 from .ragged import Array, Ragged
-from .runtime import kernel
+from .runtime import built_once, kernel
 from .spec import Spec, parts_of
 
 IGNORED_LABEL = -100
@@ -64,7 +63,7 @@ class Decoder:
         texts = self._own_speller.join(rows, skip_special_tokens)
         return [text.removeprefix(" ") for text in texts] if self._adds_space else texts
 
-    @cached_property
+    @built_once
     def widths(self) -> Array:
         """How many characters of a text each id stands for: none for a special token, one for the unknown token.
 
@@ -76,7 +75,7 @@ class Decoder:
         widths[[] if self._unk_id is None else self._unk_id] = 1
         return widths
 
-    @cached_property
+    @built_once
     def _stock_speller(self) -> Speller | None:
         """None for a decoder that does more than join tokens."""
         decoder = self._tokenizer.decoder
@@ -85,11 +84,11 @@ class Decoder:
         spellings = [None if token is None else token.encode() for token in self.tokens]
         return Speller(spellings, self.special_ids, b" " if decoder is None else b"")
 
-    @cached_property
+    @built_once
     def _own_speller(self) -> Speller:
         return Speller(self._own_spellings, self.special_ids)
 
-    @cached_property
+    @built_once
     def _own_spellings(self) -> list[bytes | None]:
         model, added = self._spec["model"], {token["id"] for token in self._spec["added_tokens"]}
         prefix, suffix = (model.get(key) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix"))

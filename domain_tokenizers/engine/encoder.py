@@ -1,10 +1,9 @@
 """Texts -> ragged ids, by the kernels where they can and by the backend where they cannot."""
 
-from functools import cached_property
-
 import numpy as np
 from tokenizers import Tokenizer
 
+from ..errors import UnknownSymbolError
 from .backend import Backend, check_length
 from .carry import Carry, OpenText
 from .compile.patterns import InexpressibleError
@@ -14,7 +13,7 @@ from .decoder import Decoder
 from .policy import Policy
 from .ragged import Array, Ragged, Slot, assemble, offsets_of
 from .route import Progress, Route, span_dtype
-from .runtime import is_warm
+from .runtime import built_once, is_warm
 from .spec import python_parts, spec_without
 from .template import BARE, Template
 from .texts import Texts
@@ -53,7 +52,7 @@ class Engine:
         part = self._uncovered if self.machine is None else self.merges and self.merges.tables
         return f"The engine does not cover {part}." if isinstance(part, str) else None
 
-    @cached_property
+    @built_once
     def decoder(self) -> Decoder:
         return Decoder(self.backend.tokenizer, self.spec, self.size, self.backend.unk_id)
 
@@ -159,7 +158,12 @@ class Engine:
         check_length(text.length, number, self.fallback_reason)
         if not is_last:
             return self._nothing(view)
-        whole = self._by_backend(["".join(text.pieces)], [number], view)
+        try:
+            whole = self._by_backend(["".join(text.pieces)], [number], view)
+        except UnknownSymbolError as error:
+            # As for every error of a call, the position counts from the start of the text that it was given.
+            position = error.position - text.length + len(text.pieces[-1])
+            raise UnknownSymbolError(error.symbol, number, position, error.advice) from None
         return Tokens.of_one_row([column[text.tokens_given :] for column in whole.columns])
 
 

@@ -8,9 +8,9 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,18 @@ CAN_COMPILE = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")
 CAN_READ_OBJECTS = sys.implementation.name == "cpython" and sys.maxsize > 1 << 32
 
 _interpreted_work = 0
+
+
+if TYPE_CHECKING:
+    built_once = cached_property
+else:
+
+    class built_once(cached_property):
+        """No child is forked while this is being built, which would leave the property's own lock taken for good."""
+
+        def __get__(self, instance, owner=None):
+            with LOCK:
+                return super().__get__(instance, owner)
 
 
 def is_warm() -> bool:
@@ -60,6 +72,7 @@ def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
     with LOCK:
         import numba
 
+        numba.typeof(np.empty(0))  # Imports more, which the first call would do without the lock.
         try:
             dispatcher = numba.njit(function, nogil=nogil, cache=True)
         except RuntimeError:  # Neither the install nor the user's cache folder is writable.

@@ -11,13 +11,12 @@ Characters beyond ASCII have no columns: their moves are kept for Python alone.
 Filling on demand keeps the table to the states that real text reaches. The full product of the stages is far larger.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ragged import Array
-from ..runtime import LOCK
+from ..runtime import LOCK, built_once
 from .patterns import ASCII, InexpressibleError
 from .pipeline import Pipeline, StageState
 from .stages import END
@@ -87,7 +86,7 @@ class Machine:
                 self._moves[state][character] = move
             return self._moves[state][character]
 
-    @cached_property
+    @built_once
     def letters(self) -> Letters:
         """Empty unless most of the alphabet is like that. With the C of Cl, say, a lookup would seldom get far."""
         alphabet = self.pipeline.alphabet

@@ -14,7 +14,6 @@ A walk back from the end of the text, by the lengths of last tokens, reads off t
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from tokenizers import models
 
 from ...errors import clip
 from ..ragged import Array
+from ..runtime import built_once
 from .patterns import InexpressibleError
 from .stages import Mark
 
@@ -65,11 +65,11 @@ class Merges:
         self._symbol_ids = sorted({*other_ids, *(token_id for token, token_id in vocab.items() if len(token) == 1)})
         self.codes = {token_id: code for code, token_id in enumerate(self._symbol_ids, FIRST_CODE)}
 
-    @cached_property
+    @built_once
     def letters(self) -> list[str]:
         return sorted(set("".join(map("".join, self._pairs))) & self._vocab.keys())
 
-    @cached_property
+    @built_once
     def tables(self) -> MergeTables | str:
         """The tables, or the name of what prevents them."""
         try:
