@@ -4,11 +4,11 @@ import io
 import re
 from pathlib import Path
 
-from domain_tokenizers.cli.show import draw
 from rich.console import Console
 from rich.text import Text
 
 import domain_tokenizers as dt
+from domain_tokenizers.cli.show import draw
 
 DOCS = Path(__file__).parents[1] / "docs"
 SHOWN = {"smiles": "CC(=O)[O-].[Na+]", "dna": "GATTACAnnACGU", "arc": "[[0,3,3,0,8],[3,0,0,3,8],[0,3,3,0,2]]"}

@@ -51,6 +51,12 @@ def check(source: str | os.PathLike[str], **hub_options: Any) -> list[Finding]:
     return [*findings, *_missing_unknown(tokenizer), *_lost_text(tokenizer)]
 
 
+def describe_engine(tokenizer: DomainTokenizer) -> str:
+    """Falling back is no finding, since the ids are the same."""
+    reason = tokenizer.engine.fallback_reason
+    return "runs on the engine" if reason is None else f"runs at the stock speed, not on the engine: {reason}"
+
+
 def _declared_ids(files: SavedFiles) -> Iterator[tuple[str, str, int]]:
     """(file, token, id) wherever a file other than the vocabulary states an id."""
     for token_id, token in files.config.get("added_tokens_decoder", {}).items():

@@ -19,6 +19,8 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folder, self.repos, self.requests = folder, {}, 0
+        # {(repo, path): status} for files that fail to download.
+        self.outages = {}
         self.env = {"HF_ENDPOINT": self.url, "HF_HOME": str(folder / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
         # `datasets` reports each load to a counter unless told not to.
         self.env["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
@@ -103,6 +105,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def download(self, path):
         headers = {"X-Repo-Commit": commit_of(self.files)}
+        if (self.repo, path) in self.server.outages:
+            return self.reply({}, self.server.outages[self.repo, path], {"Retry-After": 0})
         if path not in self.files:
             return self.reply({}, 404, headers | {"X-Error-Code": "EntryNotFound"})
         self.reply(self.files[path], 200, headers | {"ETag": hashlib.sha1(self.files[path]).hexdigest()})

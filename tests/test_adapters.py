@@ -41,6 +41,42 @@ def test_literal_ids(preset, text, ids, value):
     assert tokenizer.parse(ids) == value
 
 
+# As the five published tokenizers give them, special tokens included.
+PUBLISHED_IDS = {
+    "dna": ("GATTACA", [2, 6, 4, 7, 7, 4, 5, 4, 3]),
+    "smiles": ("CC(=O)Oc1ccccc1Br", [4, 4, 5, 13, 8, 6, 8, 10, 9, 10, 10, 10, 10, 10, 9, 30, 2]),
+    "arithmetic": ("12*7+99=0", [103, 12, 101, 7, 100, 99, 102, 0, 104]),
+    "arc": ("<s><arc_0><arc_9><arc_endxgrid><arc_pad><arc_nl></s>", [0, 7, 16, 17, 20, 21, 1]),
+    "dplm2": ("<cls_struct>00078191<eos_struct><cls_aa>MW<eos_aa>", [33, 43, 8227, 34, 0, 20, 22, 2]),
+}
+
+
+@pytest.mark.parametrize("preset", PUBLISHED_IDS)
+def test_published_ids(preset):
+    text, ids = PUBLISHED_IDS[preset]
+    assert shared_tokenizer(preset).encode(text) == ids
+
+
+def test_tokens_are_found_as_a_text_spells_them():
+    for preset in ("dna", "dna-iupac", "dna-6mer"):
+        assert shared_tokenizer(preset).convert_tokens_to_ids([*"ACGT", "E", "[EOS]"]) == [4, 5, 6, 7, 1, 3]
+
+
+def test_ambiguity_codes_and_gaps_are_in_no_track():
+    assert [track.ids.tolist() for track in shared_tokenizer("dna-iupac").tracks()] == [[4, 5, 6, 7], [19]]
+    assert shared_tokenizer("protein").tracks()[0].ids.tolist() == [*range(4, 24), 26, 28]
+
+
+def test_dative_bonds_and_notes_outlive_rewriting():
+    tokenizer, racemate, grouped = shared_tokenizer("smiles"), "OC(=O)[C@H](C)N |&1:3|", "O.C>>CO |f:0.1|"
+    cisplatin = tokenizer.canonical(["[NH3][Pt]([NH3])(Cl)Cl"])
+    assert "->" in cisplatin[0] and tokenizer.is_valid([*cisplatin, f"{cisplatin[0]}>>N"]) == [True, True]
+    canonical = tokenizer.canonical([racemate])
+    assert canonical[0].endswith(" |&1:1|")
+    assert tokenizer.canonical(tokenizer.randomized([racemate], seed=1)) == canonical
+    assert tokenizer.canonical([grouped]) == [grouped]
+
+
 def test_classes_and_sizes():
     assert set(PRESETS) <= set(dt.presets())
     assert [len(dt.load(name)) for name in ("dna", "arithmetic", "arc", "dplm2")] == [8, 106, 22, 8229]
@@ -207,6 +243,8 @@ def test_esm_equals_the_stock_class(esm_folder):
     ours, stock = dt.load(esm_folder), EsmTokenizer.from_pretrained(esm_folder)
     assert isinstance(ours, dt.ProteinTokenizer)
     assert ours.encode("MJJK") == [0, 20, 3, 15, 2]
+    assert (ours.all_tokens, ours.token_to_id("M"), ours.id_to_token(99)) == (stock.all_tokens, 20, "<unk>")
+    assert dt.load("protein").get_vocab() == stock.get_vocab()
     pieces = st.sampled_from([*stock.get_vocab(), "J", "k", " ", "\x1c", "\x85", "<", "<null_", "*"]) | st.text(
         max_size=1
     )

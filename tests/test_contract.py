@@ -10,7 +10,7 @@ from domain_tokenizers.testing import CHECKS, examples_round_trip
 
 
 @pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", sorted({*PRESETS, "protein"}))
 def test_presets(preset, check):
     check(shared_tokenizer(preset))
 
@@ -18,6 +18,11 @@ def test_presets(preset, check):
 @pytest.mark.parametrize("check", CHECKS)
 def test_esm(esm_folder, check):
     check(dt.load(esm_folder))
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_a_causal_preset(check):
+    check(dt.load("smiles", causal=True))
 
 
 def test_a_lossy_adapter_fails(monkeypatch):

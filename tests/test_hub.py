@@ -61,6 +61,29 @@ for options in ({}, {"revision": "v2"}, {"subfolder": "grids"}):
     assert hub.requests == requests
 
 
+FAILURE = """
+import time
+time.sleep = lambda seconds: None  # The client waits between its retries.
+for repo, options in (("me/down", {}), ("me/busy", {}), ("me/other", {"local_files_only": True}), ("me/empty", {})):
+    try:
+        dt.load(repo, token=TOKEN, **options)
+    except OSError as error:
+        print(error)
+"""
+
+
+def test_a_failing_hub_is_not_taken_for_a_missing_file(hub):
+    hub.commit("me/down", "main", {"tokenizer_config.json": b"{}"})
+    hub.commit("me/busy", "main", {"tokenizer_config.json": b"{}", "tokenizer.json": b"{}"})
+    hub.commit("me/empty", "main", {"README.md": b""})
+    hub.outages = {("me/down", "tokenizer_config.json"): 503, ("me/busy", "tokenizer.json"): 429}
+    down, busy, uncached, empty = python(hub, FAILURE).splitlines()
+    assert "tokenizer_config.json of me/down: the hub answered 503" in down
+    assert "tokenizer.json of me/busy: the hub answered 429" in busy
+    assert "not in the cache, and downloads are switched off" in uncached
+    assert "me/empty has no tokenizer.json" in empty
+
+
 def test_trainer_saves_every_file(tmp_path):
     tokenizer = dt.load("dna")
     Trainer(tiny_gpt2(tokenizer), TrainingArguments(tmp_path, use_cpu=True), processing_class=tokenizer).save_model()

@@ -1,19 +1,24 @@
-"""The adapter contract. An adapter needs `domain`, `presets`, `roles` and `examples`; the rest has defaults."""
+"""The adapter contract. An adapter needs `domain`, `presets`, `roles` and `examples`; the rest has defaults.
+
+What is built on these members, such as `read_row` and `token_index`, is in `derived`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from tokenizers import Tokenizer
 
-from ..bridge.saved.files import Json, Stamp
+from ..bridge.saved.files import Json
 from ..bridge.saved.recipes import Recipe
-from ..bridge.tokenizer import EngineTokenizer
+from ..engine import Ragged
 from ..errors import clip
+from .derived import DerivedMembers
 from .files import FileFormat, Lines
 from .grammar import Grammar
 from .notation import IDENTITY, Notation
-from .rows import Example, Row, RowForms, Text, Value, is_ids
+from .rows import RowForms, Value
+from .symbols import character_places
 from .tracks import Track, content_track
 
 # A saved folder, or a function that builds the backend.
@@ -22,7 +27,7 @@ Preset = Path | Callable[[], Tokenizer]
 Drawing = Iterable[Sequence[tuple[str, str]]]
 
 
-class DomainTokenizer(EngineTokenizer):
+class DomainTokenizer(DerivedMembers):
     domain: ClassVar[str]  # In words: "DNA and RNA".
     presets: ClassVar[Mapping[str, Preset]] = {}  # By name.
     roles: ClassVar[dict[str, str]] = {}  # {"pad_token": "[PAD]"}, for files that do not say.
@@ -74,6 +79,12 @@ class DomainTokenizer(EngineTokenizer):
         """The groups of ids that are content. Collators mask only these, and replace within a group."""
         return [content_track(self)]
 
+    def symbol_places(self, values: Sequence[Value], texts: Sequence[str]) -> Ragged | None:
+        """Where each symbol of a value stands in its text. None makes each token of the last track a symbol."""
+        if type(self).render is not DomainTokenizer.render:
+            return None
+        return character_places(values, self.notation, self.all_special_tokens)
+
     def grammar(self) -> Grammar:
         """What `constrain` lets a model write."""
         return Grammar()
@@ -81,63 +92,6 @@ class DomainTokenizer(EngineTokenizer):
     def draw(self, value: Value) -> Drawing:
         """The picture that `domtok show` puts above the tokens."""
         return ()
-
-    # What the members above add up to. Adapters leave these as they are.
-
-    def __init__(
-        self,
-        *args: Any,
-        notation: Notation | Json | None = None,
-        causal: bool = False,
-        add_bos_token: bool | None = None,
-        add_eos_token: bool | None = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(*args, **kwargs)
-        given = self._stamp.get("notation") if notation is None else notation
-        self.notation = Notation(**given) if isinstance(given, dict) else given or self.infer_notation()
-        self._frame(causal, add_bos_token, add_eos_token)
-
-    def _saved_stamp(self) -> Stamp:
-        return super()._saved_stamp() | Stamp(notation=self.notation.settings())
-
-    @property
-    def writes_own_specials(self) -> bool:
-        text = self.render(self.examples[0]) if self.examples else ""
-        return any(token and token in text for token in (self.bos_token, self.eos_token))
-
-    def read_row(self, row: Row) -> Example:
-        """The parts of a row in any form. A second track is joined with the input.
-
-        >>> load("dplm2").read_row({"aa_seq": "mk", "struct_seq": "0007,0042", "y": 1})[:4]
-        (Protein(sequence='MK', structure=[7, 42]), None, None, {'y': 1})
-        """
-        example = row if isinstance(row, Example) else self.row_forms.example(row, self.column_names)
-        first, target = self._read_string(example.input), self._read_string(example.target)
-        if example.second_track is not None and (track := self.row_forms.second_track):
-            own_first, own_second = (None, None) if first is None else track.split(self.value_of(first))
-            # Ids or text that were made from the row's columns hold both tracks already.
-            first = track.join(own_first, example.second_track) if own_second is None else first
-        return Example(first, target, None, example.labels, example.id)
-
-    def text_of(self, content: Value) -> str:
-        """The text of an example's input or target, unless that is ids."""
-        return content if isinstance(content, Text) else self.render(content)
-
-    def value_of(self, content: Value) -> Value:
-        """The value of an example's input or target."""
-        if isinstance(content, Text):
-            return self.parse(self.encode(str(content)))
-        return self.parse(content) if is_ids(content) else content
-
-    def _read_string(self, content: Value) -> Value:
-        if not isinstance(content, str):
-            return content
-        is_text = self.is_text(content)
-        if isinstance(content, Text) if is_text is None else is_text:
-            return content if isinstance(content, Text) else Text(content)
-        read_cell = self.row_forms.cell_reader([content])
-        return read_cell(str(content)) if read_cell else str(content)
 
 
 def bundled(*presets: str) -> dict[str, Path]:

@@ -21,6 +21,7 @@ from tokenizers import Tokenizer
 from ..engine import Array, Ragged
 from ..engine.ragged import offsets_of
 from ..engine.runtime import kernel
+from ..errors import clip
 
 # A special token that is written out, such as <mask> or [MASK].
 WRITTEN_TOKEN = re.compile(r"(<[^<>\s]+>|\[[A-Za-z][^\[\]\s]+\])")
@@ -77,10 +78,9 @@ class Notation:
         """
         if self.is_identity or self._has_structure(value):
             return value
-        parts = WRITTEN_TOKEN.split(value) if "<" in value or "[" in value else [value]
-        parts[::2] = [self._words(self.fold("".join(part.split()))) for part in parts[::2]]
-        between = self.separator if self.width and not self.terminated else ""
-        return self.opening + between.join(filter(None, parts)) + self.closing
+        parts = _symbols_and_tokens(value)
+        parts[::2] = [self._words(self.fold(symbols)) for symbols in parts[::2]]
+        return self.opening + self._between_parts.join(filter(None, parts)) + self.closing
 
     def read(self, text: str, unknown: str | None = None, stand_in: str = "") -> str:
         """The value of a text, or of its joined tokens. `stand_in` is put for each symbol of an `unknown` token."""
@@ -150,6 +150,22 @@ class Notation:
             return start + indices + words * self.width
         return start + indices + (indices // self.width if self.width else 0)
 
+    def is_plain(self, symbols: bytes) -> bool:
+        """Whether each byte is one symbol, as `positions` assumes."""
+        return _NEEDS_CARE not in symbols.translate(_folding_table(self))
+
+    def places(self, value: str) -> list[int]:
+        """Where each symbol of any value stands in its text. A written token is one symbol."""
+        if self._has_structure(value):
+            value = self._symbols_of(value)
+        places, shift = [], 0
+        for number, part in enumerate(_symbols_and_tokens(value)):
+            is_token = number % 2
+            found = [len(self.opening)] if is_token else self.positions(np.arange(len(part)), len(part)).tolist()
+            places += [shift + place for place in found]
+            shift += len(part if is_token else self._words(part)) + len(self._between_parts) * bool(part)
+        return places
+
     def indices(self, positions: Array, lengths: Array | int) -> Array:
         """The inverse of `positions`. A separator or an opening gives the next symbol, and a closing the length."""
         inner = np.maximum(positions - len(self.opening) - self._fill(np.asarray(lengths)), 0)
@@ -160,6 +176,20 @@ class Notation:
             return np.minimum(words * self.width + columns, lengths)
         found = np.where(columns == self.width, words + 1, words + columns)
         return np.where(inner >= self._size(np.asarray(lengths)), lengths, found)
+
+    @property
+    def _between_parts(self) -> str:
+        return self.separator if self.width and not self.terminated else ""
+
+    def _symbols_of(self, text: str) -> str:
+        """A value whose own text has its symbols in the same places."""
+        if self.annotations:
+            return re.sub(rf"{WRITTEN_TOKEN.pattern}|(.).", lambda found: found[1] or found[2], text)
+        parts = WRITTEN_TOKEN.split(text.removeprefix(self.opening).removesuffix(self.closing))
+        parts[::2] = map(self.read, parts[::2])
+        if not self.write(value := "".join(parts)).startswith(text.rstrip()):
+            raise ValueError(f"{clip(text)} is neither a value nor the text of one")
+        return value
 
     def _has_structure(self, string: str) -> bool:
         """Whether a string has the markers, words or annotations that only a text has. It may be a prompt."""
@@ -242,6 +272,20 @@ def best_notation(backend: Tokenizer, sample: str, layouts: Iterable[Notation], 
     cases: tuple[Literal["upper", "lower"], ...] = ("upper", "lower")
     candidates = [replace(layout, case=case, swap=swap) for case in cases for layout in layouts]
     return max(candidates, key=lambda notation: min(kept(notation.write(sample)), len(sample)))
+
+
+def _symbols_and_tokens(value: str) -> list[str]:
+    """Stretches of symbols without white space, with a written token between each two."""
+    if "<" not in value and "[" not in value:
+        return ["".join(value.split())]
+    return ["".join(part.split()) for part in WRITTEN_TOKEN.split(value)]
+
+
+def upper_symbols(text: str) -> str:
+    """In upper case, but for the tokens that are written out."""
+    parts = WRITTEN_TOKEN.split(text) if "<" in text or "[" in text else [text]
+    parts[::2] = map(str.upper, parts[::2])
+    return "".join(parts)
 
 
 def byte_rows(texts: Iterable[str]) -> Ragged:

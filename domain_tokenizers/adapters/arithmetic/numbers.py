@@ -11,7 +11,7 @@ import numpy as np
 from ...bridge.tokenizer import strings
 from ...engine import Array
 
-NUMBER = re.compile(r"[0-9.]{2,}")
+_NUMBER = re.compile(r"[0-9.]{2,}")
 _WHOLE_PART = re.compile(r"(?<![0-9.])[0-9]+")
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
@@ -21,7 +21,15 @@ def reverse_numbers(text: str) -> str:
     >>> reverse_numbers("120+3.5")
     '021+5.3'
     """
-    return NUMBER.sub(lambda number: number[0][::-1], text)
+    return _NUMBER.sub(lambda number: number[0][::-1], text)
+
+
+def reversed_places(text: str) -> Array:
+    """Where `reverse_numbers` puts each character."""
+    places = np.arange(len(text))
+    for number in _NUMBER.finditer(text):
+        places[slice(*number.span())] = range(number.end() - 1, number.start() - 1, -1)
+    return places
 
 
 def abacus_positions(is_digit: Array, max_offset: int = 0, seed: int | np.random.Generator | None = None) -> Array:

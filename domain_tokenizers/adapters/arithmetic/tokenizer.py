@@ -1,15 +1,17 @@
 """Arithmetic: the published vocabulary of whole numbers up to 99, or one token a digit."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
-from ...engine import Array, Policy
+from ...engine import Array, Policy, Ragged
 from ...registry import register
 from ..base import DomainTokenizer, bundled, require_text
+from ..symbols import character_places
 from . import numbers
 from .grammar import ArithmeticGrammar
 from .rows import ArithmeticRows
@@ -53,6 +55,13 @@ class ArithmeticTokenizer(DomainTokenizer):
 
     def looks_like_value(self, cell: str) -> bool:
         return re.fullmatch(r"[-+*/=().^%0-9\s]*[0-9)]\s*[-+*/=^%][-+*/=().^%0-9\s]*", cell) is not None
+
+    def symbol_places(self, values: Sequence[str], texts: Sequence[str]) -> Ragged:
+        places = character_places(texts, self.notation, self.all_special_tokens)
+        if not self.reverse_digits:
+            return places
+        rows = zip(places.rows(), texts, strict=True)
+        return Ragged.from_rows([numbers.reversed_places(text)[row] for row, text in rows])
 
     def grammar(self) -> ArithmeticGrammar:
         return ArithmeticGrammar(self._has_whole_numbers, has_parentheses=")" in self.engine.vocab)

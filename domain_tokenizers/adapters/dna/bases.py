@@ -7,11 +7,13 @@ import numpy as np
 from tokenizers import Tokenizer, models
 
 from ...engine import Array
+from ...engine.runtime import kernel
 from ..notation import Notation, best_notation
 from ..vocabulary import alphabet_and_words, bare, mostly
 
 AMBIGUITY_CODES = "NRYSWKMBDHV"
 COMPLEMENT = str.maketrans("acgturykmbdhvACGTURYKMBDHV", "tgcaayrmkvhdbTGCAAYRMKVHDB")
+_SPACE = ord(" ")
 _TO_RNA = str.maketrans("tT", "uU")
 _CODES = frozenset(f"ACGTU{AMBIGUITY_CODES}-")
 # Of prime length, so that no k-mers fit it.
@@ -53,6 +55,25 @@ def mirror(ids: Array, is_fixed: Array) -> Array:
     fixed_before = np.maximum.accumulate(np.where(is_fixed, index, -1), axis=-1)
     fixed_after = np.minimum.accumulate(np.where(is_fixed, index, width)[..., ::-1], axis=-1)[..., ::-1]
     return np.take_along_axis(ids, fixed_before + fixed_after - index, axis=-1)
+
+
+def mean_weights(letters: Array, starts: Array, ends: Array, soft_masked: float) -> Array:
+    """The mean weight of the bases in each span, or 1 for a span without any. Spaces do not count."""
+    weight_of = np.zeros(256)
+    weight_of[list(b"ACGTU")], weight_of[list(b"acgtu")] = 1, soft_masked
+    means = np.ones(len(starts), np.float32)
+    kernel(_fill_means, len(letters))(letters, starts, np.minimum(ends, len(letters)), weight_of, means)
+    return means
+
+
+def _fill_means(letters: Array, starts: Array, ends: Array, weight_of: Array, means: Array) -> None:
+    for span in range(len(means)):
+        total, count = 0.0, 0
+        for place in range(starts[span], ends[span]):
+            total += weight_of[letters[place]]
+            count += int(letters[place] != _SPACE)
+        if count:
+            means[span] = total / count
 
 
 def is_nucleotide_vocabulary(vocab: Collection[str]) -> bool:

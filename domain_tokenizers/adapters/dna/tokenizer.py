@@ -1,17 +1,20 @@
 """DNA and RNA. The presets' tokens are lower case, as in the published vocabulary; values are upper case."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
+from ...bridge.tokenizer import strings
 from ...engine import IGNORED_LABEL, Array, Ragged
-from ...engine.ragged import offsets_of
+from ...engine.texts import Texts
 from ...registry import register
 from ..base import DomainTokenizer, bundled
 from ..files import Fasta
-from ..notation import Notation
+from ..notation import WRITTEN_TOKEN, Notation, upper_symbols
+from ..symbols import characters
 from ..tracks import Track, content_track
 from ..vocabulary import bare
 from . import bases
@@ -49,7 +52,7 @@ class DnaTokenizer(DomainTokenizer):
         return bases.notation_of(self.backend_tokenizer)
 
     def from_text(self, text: str) -> str:
-        return self.notation.read(text, self.unk_token if self.unk_token != self.eos_token else None, "N").upper()
+        return upper_symbols(self.notation.read(text, self.unk_token, "N"))
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str] | None:
         return self.row_forms.cell_reader(sample)
@@ -109,23 +112,23 @@ class DnaTokenizer(DomainTokenizer):
         return np.concatenate(stretches, dtype=np.int64)
 
     def loss_weights(self, texts: Sequence[str], soft_masked: float = 0.1) -> Array:
-        """A float32 weight for each id of `tok(texts, padding=True)`.
+        """A float32 weight for each id of `tok(texts, padding=True)`, once each text is rendered.
 
         Lower-case bases weigh `soft_masked`, a k-mer the mean of its bases, and unknown bases and padding 0.
 
         >>> load("dna").loss_weights(["AcN"], soft_masked=0.5).tolist()
         [[1.0, 1.0, 0.5, 0.0, 1.0]]
         """
-        rows = self.encode_ragged(texts := ["".join(text.split()) for text in texts])
-        symbols = np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8)
-        bounds = offsets_of(self.engine.decoder.widths[rows.ids])
-        if bounds[-1] != len(symbols):
+        values = [text if self.is_text(text) else "".join(text.split()) for text in strings(texts)]
+        if any(("[" in value or "<" in value) and WRITTEN_TOKEN.search(value) for value in values):
             raise ValueError("loss_weights takes plain sequences, without special tokens written in them")
-        weight_of = np.zeros(256)
-        weight_of[list(b"ACGTU")], weight_of[list(b"acgtu")] = 1, soft_masked
-        totals, widths = np.diff(np.append(0, np.cumsum(weight_of[symbols]))[bounds]), np.diff(bounds)
-        weights = np.where(widths > 0, totals / np.maximum(widths, 1), 1) * (rows.ids != self.unk_token_id)
+        rows, starts, ends = self.engine.locate(Texts(list(map(self.render, values))), add_special_tokens=True)
+        # The same texts in the case of the values, and with a gap for a filler.
+        letters = characters(list(map(replace(self.notation, case=None, swap="", filler=" ").write, values)))
+        first = np.repeat(letters.offsets[:-1], rows.lengths)
+        weights = bases.mean_weights(letters.ids, first + starts, first + ends, soft_masked)
+        weights[np.isin(rows.ids, self._ids_of_roles("unk_token"))] = 0
 
-        padded = np.empty((len(texts), int(rows.lengths.max(initial=0))), np.float32)
-        Ragged(weights.astype(np.float32), rows.offsets).pad_into(padded, 0, self.padding_side == "left")
+        padded = np.empty((len(values), int(rows.lengths.max(initial=0))), np.float32)
+        Ragged(weights, rows.offsets).pad_into(padded, 0, self.padding_side == "left")
         return padded

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ...registry import register
 from ..base import DomainTokenizer
 from ..files import Fasta
-from ..notation import Notation
+from ..notation import Notation, upper_symbols
 from ..tracks import Track, content_track
 from . import residues
 from .recipes import RECIPES
@@ -36,8 +36,8 @@ class ProteinTokenizer(DomainTokenizer):
         return residues.notation_of(self.backend_tokenizer)
 
     def from_text(self, text: str) -> str:
-        sequence = self.notation.read(text, self.unk_token if self.unk_token != self.eos_token else None, "X")
-        return sequence.upper() if self.notation.case == "lower" else sequence
+        sequence = self.notation.read(text, self.unk_token, "X")
+        return upper_symbols(sequence) if self.notation.case == "lower" else sequence
 
     def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
         # In files, lower case marks low confidence or an insertion, and not another residue.

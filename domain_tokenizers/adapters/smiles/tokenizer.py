@@ -5,6 +5,7 @@ The published vocabulary has 42 tokens and loses salts, most metals and every re
 
 from collections.abc import Sequence
 
+from ...engine import Ragged
 from ...registry import register
 from ..base import DomainTokenizer, bundled
 from ..grammar import Grammar
@@ -54,6 +55,9 @@ class SmilesTokenizer(DomainTokenizer):
     def tracks(self) -> list[Track]:
         added = self.get_added_vocab()
         return [content_track(self, lambda token: token in added or not TAG.fullmatch(token))]
+
+    def symbol_places(self, values: Sequence[str], texts: Sequence[str]) -> Ragged:
+        return atoms.atom_places(texts, self.all_special_tokens)
 
     def grammar(self, reactions: bool = False, valence: bool = True) -> Grammar:
         """A molecule; or a reaction, if `reactions` is set or the prompt has a `>`.

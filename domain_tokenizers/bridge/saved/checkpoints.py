@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from tokenizers import AddedToken, Tokenizer, models, processors
+from tokenizers import AddedToken, Tokenizer, models, normalizers, processors
 
 from ..framing import FIRST, SECOND, outer_tokens, write_template
 from .files import MERGES_FILE, STAMP, TOKENIZER_FILE, VOCABULARY_FILES, SavedFiles, Stamp, parse_backend
@@ -73,6 +73,12 @@ def _mend(files: SavedFiles, recipe: Recipe) -> Tokenizer:
     spec = {key: files.spec.get(key) for key in _STOCK_KEYS}
     backend = parse_backend(json.dumps(spec), files.require(TOKENIZER_FILE))
     backend.pre_tokenizer = recipe.pre_tokenizer(files)
+    if recipe.normalizer:
+        own = [] if backend.normalizer is None else [backend.normalizer]
+        backend.normalizer = normalizers.Sequence([*own, recipe.normalizer(files)])
+        # Added tokens are found first, so that the recipe's normalizer cannot touch them.
+        added = backend.get_added_tokens_decoder().values()
+        backend.add_tokens([AddedToken(**token.__getstate__() | {"normalized": False}) for token in added])
     return backend
 
 

@@ -100,6 +100,10 @@ class SavedAsStockParts(Framing):
         restated = (
             {} if cls._reads_as_it_is(files) else load_options(files, find_recipe(files, cls.recipes, cls.__name__))
         )
+        listed, named = (files.config.get(f"{kind}_special_tokens") for kind in ("additional", "extra"))
+        if listed and named and isinstance(named, dict) and "additional_special_tokens" not in options:
+            # transformers 5.17 forgets the list where a config also has named tokens.
+            options = named | {"extra_special_tokens": listed} | options
         tokenizer = super().from_pretrained(files.source, *inputs, **(restated | options))
         tokenizer._follow_roles(options)
         # What loaded without this package still does after a save.
