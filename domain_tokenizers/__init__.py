@@ -10,7 +10,7 @@ from .adapters.base import DomainTokenizer
 from .adapters.dna.tokenizer import DnaTokenizer
 from .adapters.dplm2.proteins import Protein
 from .adapters.dplm2.tokenizer import DPLM2Tokenizer
-from .adapters.files import Fasta, FileFormat, InputFile, Lines
+from .adapters.files import Fasta, FileFormat, InputFile, Lines, one_line
 from .adapters.grammar import Grammar
 from .adapters.notation import Notation
 from .adapters.protein.tokenizer import ProteinTokenizer
@@ -49,6 +49,7 @@ __all__ = [
     "adapters_by_name",
     "content_track",
     "load",
+    "one_line",
     "presets",
     "register",
 ]
