@@ -20,6 +20,7 @@ from ..registry import adapters_by_name, load
 
 if TYPE_CHECKING:
     from ..corpus import Manifest
+    from ..corpus.encoding.pipeline import EncodeOptions
     from ..corpus.reading import ReadOptions
 
 app = typer.Typer(add_completion=False, help="Tokenizers for DNA, SMILES, arithmetic, ARC grids and proteins.")
@@ -82,6 +83,16 @@ def encode(
     window: Annotated[int | None, typer.Option(help="Cut records into rows of this many tokens.")] = None,
     stride: Annotated[int | None, typer.Option(help="Tokens from one window to the next. Default: --window.")] = None,
     on_unknown: Annotated[Literal["error", "keep", "skip"], typer.Option(help="For a foreign symbol.")] = "error",
+    regions: Annotated[
+        str | None, typer.Option(help="A BED file: encode only these stretches of a FASTA file.")
+    ] = None,
+    holdout: Annotated[
+        list[str] | None,
+        typer.Option(help="For validation: records, as in chr21,chr22, or a share, as in 0.1. For test: test=..."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For the share of --holdout.")] = 0,
+    max_ambiguous: Annotated[float | None, typer.Option(help="Drop the windows with a greater share of N.")] = None,
+    soft_masked: Annotated[float | None, typer.Option(help="Add loss weights, with this for lower case.")] = None,
     shard_size: Annotated[int | None, typer.Option(help="About this many tokens a shard. Default: 2**26.")] = None,
     workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None,
     ray: Annotated[str | None, typer.Option(help="The address of a Ray cluster, or 'local'.")] = None,
@@ -93,35 +104,33 @@ def encode(
     if out is None and (format, shard_size, ray) != (None, None, None):
         raise ValueError("--format, --shard-size and --ray are for shards; give their folder with -o")
     loaded, counts = load(tokenizer), Counter[str]()
-    reading = _reading(column, header, structure, encoding, drop)
+    options: EncodeOptions = {
+        **_reading(column, header, structure, encoding, drop),
+        "regions": regions,
+        "window": window,
+        "stride": stride,
+        "on_unknown": on_unknown,
+        "holdout": holdout,
+        "seed": seed,
+        "max_ambiguous": max_ambiguous,
+        "soft_masked": soft_masked,
+    }
     if out is None:
         with nullcontext() if sys.stdout.isatty() else _progress() as progress:
-            corpus.write_encoded(
-                loaded,
-                inputs,
-                sys.stdout,
-                window=window,
-                stride=stride,
-                on_unknown=on_unknown,
-                counts=counts,
-                progress=progress,
-                **reading,
-            )
+            corpus.write_encoded(loaded, inputs, sys.stdout, counts=counts, progress=progress, **options)
     else:
+        size = SHARD_SIZE if shard_size is None else shard_size
         with _progress() as progress:
             manifest = corpus.encode_corpus(
                 loaded,
                 inputs,
                 out,
                 format=format or "parquet",
-                window=window,
-                stride=stride,
-                on_unknown=on_unknown,
-                shard_size=SHARD_SIZE if shard_size is None else shard_size,
+                shard_size=size,
                 workers=workers,
                 ray=ray,
                 progress=progress,
-                **reading,
+                **options,
             )
         counts.update(cast(Mapping[str, int], manifest["counts"]))
         _report_shards(manifest, out)

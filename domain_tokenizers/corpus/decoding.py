@@ -17,13 +17,14 @@ from ..adapters.rows import Example, Text, Value
 from ..bridge.decoding import as_ids
 from ..engine import Array, Ragged
 from ..errors import InputError, clip
-from .encoding.windows import symbol_widths
+from .encoding.windows import WINDOW_END, symbol_widths
 from .records import Row
 from .shards.manifest import describe_tokenizer
 from .shards.output import TOKENIZER
 from .shards.readers import Shards
 from .storage.inputs import expand
 from .storage.location import Location, PathLike
+from .storage.splits import TRAIN
 from .storage.streams import open_stream
 
 
@@ -66,25 +67,37 @@ class _Decoder:
         self._columns = [name for format in tokenizer.file_formats for name in format.columns]
         self._has_targets = any(format.has_targets for format in tokenizer.file_formats)
         self._windows_are_values = tokenizer.row_forms.second_track is not None
-        self.record_ids = "mixed"
+        self.record_ids, self._overlap = "mixed", 0
         if not self._location.is_folder():
-            self._rows = (row for row in _json_rows(source) if split in (None, row.get("split", "train")))
+            self._rows = (
+                row for row in _json_rows(source) if split in (None, row.get("corpus_split") or row.get("split", TRAIN))
+            )
             return
         shards = Shards.open(self._location, split)
         if shards.manifest["tokenizer"] != describe_tokenizer(tokenizer):
             raise InputError(
                 self._location.name, f"another tokenizer wrote it; use {(self._location / TOKENIZER).name}"
             )
-        self._rows = (row for row in shards.rows(self._columns))
+        self._rows = (row for row in shards.rows([*self._columns, WINDOW_END]))
+        options = shards.manifest["options"]
+        self._overlap = (options["window"] or 0) - (options["stride"] or 0)
         self.record_ids = shards.manifest.get("record_ids", "mixed")
-        self._windows_are_values &= shards.manifest["format_version"] > 1 and bool(shards.manifest["options"]["window"])
+        self._windows_are_values &= shards.manifest["format_version"] > 1 and bool(options["window"])
 
     def examples(self, in_pieces: bool) -> Iterator[Example]:
         """With `in_pieces`, a plain sequence is an iterator of strings, so that a chromosome streams."""
-        is_plain = self._tokenizer.file_formats[0].takes_pieces and not self._tokenizer.writes_own_specials
+        tokenizer, notation = self._tokenizer, self._tokenizer.notation
+        needs_whole = (
+            tokenizer.writes_own_specials
+            or tokenizer.row_forms.second_track
+            or notation.overlap
+            or notation.annotations
+        )
+        is_plain = tokenizer.file_formats[0].takes_pieces and not needs_whole
         for rows in _by_record(self._rows):
             first = next(rows)
-            name, rows = first["id"], chain([first], rows)
+            name = f"{first['id']}:{first['start']}-{first[WINDOW_END]}" if WINDOW_END in first else first["id"]
+            rows = chain([first], rows)
             if self._windows_are_values:
                 value = self._joined_tracks(list(rows), name)
             elif is_plain:
@@ -131,14 +144,20 @@ class _Decoder:
         row = next(rows)
         for following in rows:
             ids = self._unframed(row["input_ids"])
-            widths = np.ones_like(ids, int) if self._widths is None else self._widths.take(ids, mode="clip")
-            ends = (row.get("start") or 0) + np.cumsum(widths)
-            if following["id"] != row["id"] or following["start"] not in ends:
+            count = self._tokens_before(following, ids, row.get("start") or 0)
+            if following["id"] != row["id"] or count is None:
                 cause = f"the row at start {following['start']} does not follow the one before"
                 raise InputError(self._location.name, cause, str(following["id"]))
-            yield ids[ends <= following["start"]]
+            yield ids[:count]
             row = following
         yield self._unframed(row["input_ids"])
+
+    def _tokens_before(self, following: Row, ids: Array, start: int) -> int | None:
+        if not self._tokenizer.notation.is_identity:
+            return len(ids) - following.get("overlap", self._overlap) if following["start"] >= start else None
+        widths = np.ones_like(ids, int) if self._widths is None else self._widths.take(ids, mode="clip")
+        found = np.flatnonzero(start + np.cumsum(widths) == following["start"])
+        return int(found[0]) + 1 if len(found) else None
 
     def _unframed(self, ids: Array) -> Array:
         if ids[: self._template.opening].tolist() == self._template.before:
@@ -148,12 +167,12 @@ class _Decoder:
 
 
 def _by_record(rows: Iterator[Row]) -> Iterator[Iterator[Row]]:
-    """A row that starts at 0 opens a record, so records that share an id stay apart."""
+    """A row that starts at 0 opens a record, so records that share an id stay apart. So does a window between gaps."""
     count = 0
 
     def record_number(row: Row) -> int:
         nonlocal count
-        count += not row.get("start")
+        count += WINDOW_END in row or not row.get("start")
         return count
 
     return (group for _, group in groupby(rows, record_number))

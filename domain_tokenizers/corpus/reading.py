@@ -3,19 +3,24 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..adapters.base import DomainTokenizer
 from ..adapters.files import FileFormat
 from ..errors import InputError
+from .formats import regions
 from .formats.detect import format_of, open_source, read_head
+from .formats.fasta import Fasta
+from .formats.regions import Regions
 from .formats.second_track import WithSecondTrack
 from .formats.source import Reading, Source
 from .formats.tables.delimited import Delimited
@@ -40,6 +45,7 @@ class ReadOptions(TypedDict, total=False):
     structure: PathLike | None
     encoding: str | None
     drop: str | None
+    regions: PathLike | None
 
 
 @dataclass(frozen=True)
@@ -51,23 +57,39 @@ class Part:
     start: int
     stop: int
     is_whole: bool = True
+    regions: Regions | None = None
 
     @property
     def size(self) -> int:
         return self.stop - self.start
 
     def read(self, advance: Advance) -> Iterator[Records]:
-        source, renderer, done, count = self.source, Renderer(self.source), self.start, 0
+        source, done = self.source, self.start
         with source.open() as stream:
-            for records in source.read(stream) if self.is_whole else source.read_range(stream, self.start, self.stop):
-                records.split = self.split
-                records.number(count)
-                count += 0 if records.is_open else len(records)
-                yield renderer.render(records)
+            found = source.read(stream) if self.is_whole else source.read_range(stream, self.start, self.stop)
+            found = self._numbered(found)
+            for records in Renderer(source).render(self.regions.cut(found) if self.regions else found):
+                yield records
                 reached = max(min(stream.raw.tell(), self.stop), done)
                 advance(reached - done)
                 done = reached
         advance(self.stop - done)
+
+    def _numbered(self, batches: Iterator[Records]) -> Iterator[Records]:
+        count = 0
+        for records in batches:
+            records.number(count)
+            records.split = self.split
+            count += 0 if records.is_open else len(records)
+            yield records
+
+    def record_lengths(self) -> Iterator[tuple[str, int]]:
+        """As the file has them, and without the work of rendering."""
+        with self.source.open() as stream:
+            for records in self._numbered(self.source.read(stream)):
+                if not records.is_open:
+                    lengths = pc.add(pc.utf8_length(records.texts).fill_null(0), records.start)
+                    yield from zip(records.names.to_pylist(), lengths.to_pylist(), strict=True)
 
 
 @dataclass
@@ -88,13 +110,31 @@ class Corpus:
         return any(part.source.has_targets for part in self.parts)
 
     @property
+    def has_regions(self) -> bool:
+        return any(part.regions for part in self.parts)
+
+    @cached_property
+    def record_lengths(self) -> dict[str, int]:
+        """By name. It takes a pass over the files, so that a name that is wrong stops a run before it starts."""
+        lengths: dict[str, int] = {}
+        for part in self.parts:
+            for name, length in part.record_lengths():
+                if name in lengths and part.source.reading.regions is not None:
+                    raise part.source.error("this name comes twice, so a region on it could mean either", name)
+                lengths[name] = length
+        return lengths
+
+    @property
     def needs_split_column(self) -> bool:
         """Whether rows that come one after another must say which split they are of."""
-        return len({part.split for part in self.parts}) > 1 and "split" not in self.schema.names
+        by_regions = any(part.regions and part.regions.names_are_splits for part in self.parts)
+        return by_regions or len({part.split for part in self.parts}) > 1
 
     @property
     def schema(self) -> pa.Schema:
         """The columns of all files. One whose types cannot be reconciled becomes text."""
+        if self.has_regions:
+            return regions.SCHEMA
         types = defaultdict(list)
         for part in self.parts:
             for column in part.source.schema:
@@ -146,7 +186,20 @@ def open_corpus(tokenizer: DomainTokenizer, inputs: Inputs, options: ReadOptions
             sources = [WithSecondTrack.of(sources, second_files[0])]
         splits = assign_splits({source.location.path: arguments[source.location.path] for source in sources})
         corpus.parts = [Part(it, splits[it.location.path], 0, it.location.info.size) for it in sources]
+        if reading.regions is not None:
+            _narrow_to_regions(corpus, tokenizer, reading.regions)
         yield corpus
+
+
+def _narrow_to_regions(corpus: Corpus, tokenizer: DomainTokenizer, path: PathLike) -> None:
+    if not all(isinstance(part.source, Fasta) for part in corpus.parts):
+        raise ValueError("--regions goes with FASTA files of one track")
+    bed = Location.of(path)
+    if not (bed.is_local and bed.exists()):
+        raise FileNotFoundError(f"{bed.name}: no such local file")
+    chosen = Regions.read(bed.path, tokenizer, corpus.record_lengths)
+    corpus.parts = [replace(part, regions=chosen) for part in corpus.parts]
+    corpus.files, corpus.identities = [*corpus.files, bed], [*corpus.identities, identify(bed)]
 
 
 def read_records(
@@ -169,6 +222,11 @@ def read_records(
             yield from rows
 
 
+def split_column(taken: Container[str]) -> str:
+    """ARC's pairs have a `split` of their own."""
+    return "corpus_split" if "split" in taken else "split"
+
+
 def _without_faults(records: Records, on_unknown: OnUnknown) -> Records:
     if records.faults and on_unknown == "skip":
         return records.take(np.setdiff1d(np.arange(len(records)), list(records.faults)))
@@ -183,7 +241,7 @@ def _as_rows(records: Records, with_split: bool) -> list[Row]:
         columns["text_target"] = records.targets
     columns |= {f"source_{name}" if name in columns else name: values for name, values in records.columns.items()}
     if with_split:
-        columns["split"] = pa.repeat(pa.scalar(records.split, TEXT), len(records))
+        columns[split_column(columns)] = pa.repeat(pa.scalar(records.split, TEXT), len(records))
     return pa.table(columns).to_pylist()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..adapters.notation import Notation
 from ..adapters.rows import Example, Value
 from ..engine import Array, Ragged
 from ..errors import InputError
@@ -45,11 +46,16 @@ class Records:
     examples: list[Example] | None = None
     # Kept by the renderer where the domain has two tracks, since windows then cut values and not tokens.
     values: list[Value] | None = None
+    # Where a notation has rewritten `texts`: what they were, and how many symbols each record has. A piece knows those
+    # of the whole record only if the notation needs them, and else those up to its own end.
+    originals: pa.Array | None = None
+    lengths: Array | None = None
     faults: dict[int, Fault] = field(default_factory=dict)
     unnamed: int = 0
     split: str = TRAIN
-    # For a piece: how many symbols of the record came before, and whether more follow.
+    # For a piece: how many symbols of the record and characters of its text came before, and whether more follow.
     start: int = 0
+    text_start: int = 0
     is_open: bool = False
 
     def __len__(self) -> int:
@@ -75,8 +81,16 @@ class Records:
             columns={name: column.take(rows) for name, column in self.columns.items()},
             targets=None if self.targets is None else self.targets.take(rows),
             values=self.values and [self.values[row] for row in rows],
+            originals=None if self.originals is None else self.originals.take(rows),
+            lengths=None if self.lengths is None else self.lengths[rows],
             faults={},
         )
+
+    def symbol_index(self, notation: Notation, row: int, position: int) -> int:
+        """Of the character at `position` in a text, counted from the start of this piece."""
+        if self.lengths is None:
+            return position
+        return int(notation.indices(np.array(self.text_start + position), self.lengths[row])) - self.start
 
     def error(self, row: int, cause: str, index: int | None = None) -> InputError:
         return InputError(self.path, cause, self.names[row].as_py(), None if index is None else self.start + index + 1)

@@ -1,6 +1,7 @@
 """Records as a file has them -> text for the tokenizer. A record that is no value of its domain gets a fault."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from ..errors import clip
 from .formats import fasta
 from .formats.source import Source
 from .formats.tables.table import NOTE
+from .notating import notate
 from .records import TEXT, Fault, Records, bytes_of, strings
 
 SPACE = ord(" ")
@@ -25,7 +27,11 @@ class Renderer:
         self._reads_cells = bool(self._read_cell) or type(self._forms).check_record is not RowForms.check_record
         self._renders = type(source.tokenizer).render is not DomainTokenizer.render
 
-    def render(self, records: Records) -> Records:
+    def render(self, batches: Iterable[Records]) -> Iterator[Records]:
+        rendered, notation = map(self._render, batches), self._tokenizer.notation
+        return rendered if self._renders or notation.is_identity else notate(rendered, notation)
+
+    def _render(self, records: Records) -> Records:
         """All steps but the last take the batch whole, and the last is left out where it would change nothing."""
         self._mark_placeholders(records)
         self._split_notes(records)
@@ -84,7 +90,9 @@ class Renderer:
             self._check_record(records, row, cell)
             try:
                 value, target = self._read(cell, records.examples[row] if records.examples else None)
-                text, target = tokenizer.text_of(value), None if target is None else tokenizer.text_of(target)
+                # A notation is applied later, to the whole batch.
+                text = tokenizer.text_of(value) if self._renders or not isinstance(value, str) else value
+                target = None if target is None else tokenizer.text_of(target)
             except ValueError as error:
                 records.faults[row] = Fault(str(error), has_text=False)
                 value, text, target = None, "", None

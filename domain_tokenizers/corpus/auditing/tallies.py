@@ -41,6 +41,7 @@ class SymbolTally:
 
     def __init__(self, tokenizer: DomainTokenizer) -> None:
         self._decoder, self._marking = tokenizer.engine.decoder, MarkingEncoder(tokenizer, SYMBOL_KINDS)
+        self._notation = tokenizer.notation
         self._counts = np.zeros(self._marking.first_mark + self._marking.engine.policy.spare_ids, np.int64)
         self._first: dict[int, ForeignSymbol] = {}
         self.foreign_records, self._long_record_counted = 0, False
@@ -61,10 +62,7 @@ class SymbolTally:
             if mark not in self._first:
                 row = int(ids.offsets.searchsorted((ids.ids == mark).argmax(), "right")) - 1
                 self._first[mark] = self._describe(records, row, mark)
-        # Without an unknown token there is no id to give. One past the vocabulary decodes as U+FFFD.
-        return ids._replace(
-            ids=marking.unmarked(ids.ids) if marking.can_keep else np.minimum(ids.ids, marking.first_mark)
-        )
+        return marking.unmarked(ids)
 
     def _describe(self, records: Records, row: int, mark: int) -> ForeignSymbol:
         text, name = records.texts[row].as_py(), records.names[row].as_py()
@@ -74,7 +72,9 @@ class SymbolTally:
         # Half an element, such as the "a" of [Na+], means little without its neighbours.
         at = text.find(found.text, found.position)
         context = text[max(at - CONTEXT, 0) : at + len(found.text) + CONTEXT][:SHOWN_CHARACTERS]
-        place = describe_place(records.path, name, records.start + found.position + 1)
+        place = describe_place(
+            records.path, name, records.start + records.symbol_index(self._notation, row, found.position) + 1
+        )
         return ForeignSymbol(symbol=found.text[:SHOWN_CHARACTERS], count=0, first=place, context=context)
 
     def unknown_tokens(self) -> int:
@@ -101,10 +101,13 @@ class RoundTripTally:
 
     def add(self, records: Records, ids: Ragged) -> None:
         texts, spelled = records.texts.to_pylist(), self._tokenizer.engine.decoder.spell(ids, False)
-        pairs = zip(texts, spelled, strict=True)
-        comparable = [
-            pair if pair[0] == pair[1] and not records.is_piece else self._comparable(*pair) for pair in pairs
-        ]
+        if records.originals is None or (records.is_piece and self._tokenizer.notation.overlap):
+            pairs = zip(texts, spelled, strict=True)
+            comparable = [
+                pair if pair[0] == pair[1] and not records.is_piece else self._comparable(*pair) for pair in pairs
+            ]
+        else:
+            comparable = list(map(self._values, records.originals.to_pylist(), spelled))
         if records.is_piece:
             self._digests = self._digests if records.start else [hashlib.sha1(), hashlib.sha1()]
             for digest, text in zip(self._digests, comparable[0], strict=True):
@@ -130,11 +133,22 @@ class RoundTripTally:
     def _comparable(self, text: str, spelled: str) -> tuple[str, str]:
         """Both as the domain sees them."""
         text, spelled = "".join(text.split()), "".join(spelled.split())
+        if self._tokenizer.notation.overlap:
+            return text, spelled
         try:
             original, decoded = self._tokenizer.from_text(text), self._tokenizer.from_text(spelled)
         except ValueError:
             return text, spelled
         return (original, decoded) if isinstance(original, str) else (text, text if original == decoded else spelled)
+
+    def _values(self, original: str, spelled: str) -> tuple[str, str]:
+        """Under a notation, which may itself change a symbol: U to T, or a base added to fill a k-mer."""
+        tokenizer = self._tokenizer
+        value = tokenizer.from_text(original) if tokenizer.is_text(original) else "".join(original.split()).upper()
+        try:
+            return value, tokenizer.from_text(spelled)
+        except ValueError:
+            return value, spelled
 
     def collisions(self) -> Collisions:
         hashes = np.concatenate(self._hashes, axis=1)

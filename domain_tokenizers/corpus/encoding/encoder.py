@@ -4,19 +4,19 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...adapters.base import DomainTokenizer
 from ...engine import Array, Carry, Ragged
+from ...engine.texts import Texts
 from ...errors import InputError, clip
 from ..records import OnUnknown, Records, check_on_unknown
 from .marking import MarkingEncoder
 
 # With this share of foreign symbols, the file is probably of another domain.
 SUSPICIOUS_SHARE = 0.1
-ALL_SKIPPED = "every record is foreign, and was skipped. Is it a file of another domain?"
 
 
 @dataclass
@@ -26,15 +26,29 @@ class Encoded:
     records: Records
     ids: Ragged
     targets: Ragged | None = None
+    # Under a notation, where records are cut: how many symbols each token stands for.
+    widths: Ragged | None = None
 
     def take(self, rows: Array) -> "Encoded":
-        return Encoded(self.records.take(rows), self.ids.take(rows), self.targets and self.targets.take(rows))
+        targets, widths = (ragged and ragged.take(rows) for ragged in (self.targets, self.widths))
+        return Encoded(self.records.take(rows), self.ids.take(rows), targets, widths)
+
+
+@dataclass
+class _LongRecord:
+    """How far the pieces of a record have got."""
+
+    marked: Carry = field(default_factory=Carry)
+    plain: Carry = field(default_factory=Carry)
+    symbols: int = 0
 
 
 class RecordEncoder:
-    def __init__(self, tokenizer: DomainTokenizer, on_unknown: OnUnknown) -> None:
+    def __init__(self, tokenizer: DomainTokenizer, on_unknown: OnUnknown, longest_row: int) -> None:
+        """The tokens of a record of over `longest_row` get their widths, since it will be cut."""
         check_on_unknown(on_unknown)
-        self._tokenizer, self._on_unknown, self._marking = tokenizer, on_unknown, MarkingEncoder(tokenizer)
+        self._longest_row = longest_row
+        self._tokenizer, self._on_unknown, self._marking = tokenizer, on_unknown, MarkingEncoder.shared(tokenizer)
 
     def encode(self, batches: Iterable[Records], counts: Counter[str]) -> Iterator[Encoded]:
         """Counts `records`, `unknown_symbols`, `records_with_unknowns`, `skipped_records` and `unnamed_records`."""
@@ -54,11 +68,11 @@ class RecordEncoder:
     def _encode_long_record(
         self, records: Records, following: Iterator[Records], counts: Counter[str]
     ) -> Iterator[Encoded]:
-        carry, total, held = Carry(), np.zeros(1, np.int64), 0
+        progress, total, held = _LongRecord(), np.zeros(1, np.int64), 0
         # Whether to skip a record is known only at its end. Until then its ids wait on disk.
         with tempfile.TemporaryFile() as waiting:
             while True:
-                encoded, foreign = self._encode(records, carry)
+                encoded, foreign = self._encode(records, progress)
                 total += foreign
                 if self._on_unknown == "skip":
                     pickle.dump(encoded, waiting)
@@ -83,19 +97,36 @@ class RecordEncoder:
             skipped_records=skipped,
         )
 
-    def _encode(self, records: Records, carry: Carry | None) -> tuple[Encoded, Array]:
+    def _encode(self, records: Records, long: _LongRecord | None) -> tuple[Encoded, Array]:
         """Also gives the number of foreign symbols in each record. One that is no value has at least one."""
-        marking, foreign = self._marking, np.zeros(len(records), np.int64)
-        ids = marking.encode(records, carry)
+        marking, engine, foreign = self._marking, self._tokenizer.engine, np.zeros(len(records), np.int64)
+        ids = marking.encode(records, long.marked if long else None)
         if records.faults or ids.ids.max(initial=0) >= marking.first_mark:
             foreign = marking.count(ids)
             self._refuse(records, ids, foreign)
             faulty = list(records.faults)
             foreign[faulty] = np.maximum(foreign[faulty], 1)
-            ids = ids._replace(ids=marking.unmarked(ids.ids))
-        ids = ids._replace(ids=ids.ids.astype(self._tokenizer.engine.dtype, copy=False))
+
+        widths, carry = None, long.plain if long else None
+        if carry:
+            carry.is_open = records.is_open
+        if records.lengths is not None and (long or ids.lengths.max(initial=0) > self._longest_row):
+            ids, _, ends = engine.locate(Texts.of(records.texts), carry=carry)
+            widths = self._widths(records.lengths, ids._replace(ids=ends), long)
+        elif self._on_unknown == "keep" and (long or foreign.any()):
+            ids = engine.encode(Texts.of(records.texts), carry=carry)
+        ids = ids._replace(ids=ids.ids.astype(engine.dtype, copy=False))
         targets = None if records.targets is None else self._tokenizer.encode_ragged(records.targets.fill_null(""))
-        return Encoded(records, ids, targets), foreign
+        return Encoded(records, ids, targets, widths), foreign
+
+    def _widths(self, lengths: Array, text_ends: Ragged, long: _LongRecord | None) -> Ragged:
+        """Under a notation, a token's spelling does not tell: it may stand for a run of N, or for a line break."""
+        ends = self._tokenizer.notation.indices(text_ends.ids, np.repeat(lengths, text_ends.lengths))
+        widths, firsts = np.diff(ends, prepend=0), text_ends.offsets[:-1][text_ends.lengths > 0]
+        widths[firsts] = ends[firsts] - (long.symbols if long else 0)
+        if long and len(ends):
+            long.symbols = int(ends[-1])
+        return text_ends._replace(ids=widths)
 
     def _refuse(self, records: Records, ids: Ragged, foreign: Array) -> None:
         """Raises for the first record that may be neither kept nor skipped."""
@@ -113,11 +144,20 @@ class RecordEncoder:
         symbol = clip(found.text) if found else "a symbol at the start of this stretch"
         if self._marking.is_special(int(marks[0])):
             cause, kept = f"{symbol} is a special token, not data", "that token"
+        elif self._marking.is_dropped(int(marks[0])):
+            cause, kept = f"{symbol} would vanish under this vocabulary for {tokenizer.domain}", "nothing"
         else:
-            cause, kept = f"{symbol} is not in this vocabulary for {tokenizer.domain}", tokenizer.unk_token
+            cause, kept = (
+                f"{symbol} is not in this vocabulary for {tokenizer.domain}",
+                tokenizer.unk_token or "the unknown token",
+            )
         # The first one does not count, or a single typo in a short record would look like the wrong file.
         is_suspicious = (len(marks) - 1) / len(ids.ids) > SUSPICIOUS_SHARE
         cause += "; is this a file of another domain?" if is_suspicious else "."
         keep = f"--on-unknown keep encodes it as {kept}, and " if self._marking.can_keep else ""
         advice = f"{keep}--on-unknown skip leaves such records out. {tokenizer.policy.advice}"
-        return records.error(row, f"{cause} {advice}".strip(), found.position if found else 0)
+        return records.error(
+            row,
+            f"{cause} {advice}".strip(),
+            records.symbol_index(tokenizer.notation, row, found.position) if found else 0,
+        )

@@ -9,16 +9,13 @@ import pyarrow as pa
 
 from ...adapters.base import DomainTokenizer
 from ...errors import InputError
-from ..reading import Inputs, Progress, ReadOptions, open_corpus
-from ..records import OnUnknown, Row
-from .encoder import ALL_SKIPPED, RecordEncoder
-from .windows import RowCutter, Windows
+from ..reading import Inputs, Progress, open_corpus, split_column
+from ..records import Row
+from .pipeline import EncodeOptions, Pipeline, part_options
+from .rows import Rows
 
 
-class EncodeOptions(ReadOptions, total=False):
-    window: int | None
-    stride: int | None
-    on_unknown: OnUnknown
+class LineOptions(EncodeOptions, total=False):
     # Filled in with the counts of a manifest.
     counts: Counter[str] | None
     progress: Progress | None
@@ -31,7 +28,7 @@ class _Piece(NamedTuple):
     ends_row: bool
 
 
-def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Unpack[EncodeOptions]) -> Iterator[Row]:
+def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Unpack[LineOptions]) -> Iterator[Row]:
     """Each record, or each window with its `start`: `id`, `input_ids`, a pair's `labels`, and a table's columns."""
     row: Row = {}
     for ids, columns, ends_row in _pieces(tokenizer, inputs, **options):
@@ -43,7 +40,7 @@ def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Unpack
             yield row
 
 
-def write_encoded(tokenizer: DomainTokenizer, inputs: Inputs, file: IO[str], **options: Unpack[EncodeOptions]) -> None:
+def write_encoded(tokenizer: DomainTokenizer, inputs: Inputs, file: IO[str], **options: Unpack[LineOptions]) -> None:
     """The rows of `encode_records` as JSON Lines. A chromosome's line is written in pieces."""
     ending, ends_row = "", True
     try:
@@ -63,29 +60,38 @@ def _pieces(
     tokenizer: DomainTokenizer,
     inputs: Inputs,
     *,
-    window: int | None = None,
-    stride: int | None = None,
-    on_unknown: OnUnknown = "error",
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[EncodeOptions],
 ) -> Iterator[_Piece]:
-    windows, encoder = Windows(window, stride), RecordEncoder(tokenizer, on_unknown)
-    counts, is_empty = Counter() if counts is None else counts, True
-    with open_corpus(tokenizer, inputs, options) as corpus:
+    reading, rules = part_options(options)
+    counts, splits = Counter() if counts is None else counts, set()
+    with open_corpus(tokenizer, inputs, reading) as corpus:
         # A FASTA header's description is no label.
         is_label = not any(part.source.has_descriptions for part in corpus.parts)
         schema = pa.schema([field for field in corpus.schema if is_label or field.name != "description"])
-        with_split = corpus.needs_split_column
-        for rows in RowCutter(tokenizer, windows, corpus, schema).cut(encoder.encode(corpus.read(progress), counts)):
-            targets, split = rows.targets and rows.targets.tolist(), {"split": rows.split} if with_split else {}
-            is_empty = False
-            for index, (row, ids) in enumerate(zip(rows.table.to_pylist(), rows.ids.tolist(), strict=True)):
-                goes_on = not window and row.pop("start") > 0
-                labels = {"labels": targets[index] or None} if targets else {}
-                yield _Piece(ids, None if goes_on else labels | row | split, bool(window or rows.is_last[index]))
-        if is_empty:
-            raise corpus.empty(ALL_SKIPPED)
+        pipeline = Pipeline(tokenizer, corpus, rules, schema)
+        with_split = corpus.needs_split_column or pipeline.holdout
+        # Under a notation, `start` does not tell how many tokens a window shares with the one before.
+        overlap = 0 if tokenizer.notation.is_identity else pipeline.windows.size - pipeline.windows.step
+        for rows in pipeline.run(corpus.read(progress), counts):
+            splits.add(rows.split)
+            shared = ({split_column(schema.names): rows.split} if with_split else {}) | (
+                {"overlap": overlap} if overlap else {}
+            )
+            yield from _pieces_of(rows, shared, is_windowed=rules.window is not None)
+        pipeline.check_outcome(corpus, counts, splits)
+
+
+def _pieces_of(rows: Rows, shared: Row, is_windowed: bool) -> Iterator[_Piece]:
+    targets = rows.targets and rows.targets.tolist()
+    weights = rows.weights and [row.tolist() for row in rows.weights.rows()]
+    for index, (columns, ids) in enumerate(zip(rows.table.to_pylist(), rows.ids.tolist(), strict=True)):
+        goes_on = not is_windowed and columns.pop("start") > 0
+        if weights and not is_windowed and not rows.is_last[index]:
+            raise ValueError(f"record {columns['id']!r} is too long for one line with weights; pass --window")
+        extras = {"labels": targets[index] or None} if targets else {"loss_weights": weights[index]} if weights else {}
+        yield _Piece(ids, None if goes_on else extras | columns | shared, bool(is_windowed or rows.is_last[index]))
 
 
 def _to_json(row: Row) -> str:

@@ -1,6 +1,7 @@
 """Finds what a tokenizer would lose, at the engine's speed: such symbols get ids past the vocabulary."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,51 +17,71 @@ from ..records import Records
 SLICE, MARGIN = 1 << 13, 64
 
 
+# How much of an unknown piece tells its kind, or shows that it is a k-mer with an N.
+DETAIL = 8
+
+
 @dataclass
 class _Marks(Policy):
     first_id: int = 0
-    tolerated: frozenset[str] = frozenset()
+    # An unknown piece that has one of the ambiguity codes, and otherwise only these letters, is not foreign.
+    ambiguity_codes: frozenset[str] = frozenset()
+    letters: frozenset[str] = frozenset()
     specials: dict[str, int] = field(default_factory=dict)
-    numbers: dict[str, int] = field(default_factory=dict)
+    # The number of each mark, by its piece and whether that is dropped.
+    numbers: dict[tuple[str, bool], int] = field(default_factory=dict)
 
     def unknown(self, piece: str, unk_id: int | None) -> int | None:
-        if unk_id is not None and (piece.upper() in self.tolerated or super().unknown(piece, unk_id) is None):
-            return super().unknown(piece, unk_id)
-        with LOCK:
-            # Once the spare ids run out, the last one stands for all further symbols.
-            if len(self.numbers) < self.spare_ids - 1:
-                self.numbers.setdefault(piece, len(self.numbers))
-            return self.first_id + self.numbers.get(piece, self.spare_ids - 1)
+        usual, letters = super().unknown(piece, unk_id), set(piece.upper())
+        is_ambiguous = letters & self.ambiguity_codes and letters <= self.letters
+        return usual if unk_id is not None and (usual is None or is_ambiguous) else self._mark(piece, False)
+
+    def dropped(self, piece: str) -> int:
+        return self._mark(piece, True)
 
     def special(self, token: str, token_id: int) -> int:
-        return self.first_id + self.numbers[token] if token in self.specials else token_id
+        return self.first_id + self.specials[token] if token in self.specials else token_id
+
+    def _mark(self, piece: str, is_dropped: bool) -> int:
+        # Once the spare ids run out, the last two stand for all further unknown and dropped symbols.
+        others = self.spare_ids - 2
+        with LOCK:
+            if len(self.specials) + len(self.numbers) < others:
+                self.numbers.setdefault((piece, is_dropped), len(self.specials) + len(self.numbers))
+            return self.first_id + self.numbers.get((piece, is_dropped), others + is_dropped)
 
 
 class MarkingEncoder:
-    """Marks unknown symbols, and special tokens that are written in a record.
+    """Marks unknown and dropped symbols, and special tokens that are written in a record.
 
     With `kinds`, up to so many symbols get a mark of their own, ambiguity codes included. Without, all share one.
     """
 
     def __init__(self, tokenizer: DomainTokenizer, kinds: int = 0) -> None:
-        plain, self._tokenizer = tokenizer.engine, tokenizer
-        special_ids = _foreign_specials(tokenizer)
-        specials = {str(plain.decoder.tokens[token_id]): token_id for token_id in special_ids}
+        plain = tokenizer.engine
+        self._has_track_markers = tokenizer.writes_own_specials and tokenizer.notation.is_identity
+        special_ids, codes = _foreign_specials(tokenizer), "" if kinds else tokenizer.ambiguity_codes
         self.first_mark = plain.size
         self._marks = _Marks(
             tokenizer.policy.refused_starts,
             tokenizer.policy.advice,
-            spare_ids=len(specials) + kinds + 1,
-            detail=8 if kinds else 1,
+            spare_ids=len(special_ids) + kinds + 2,
+            detail=DETAIL if kinds or (codes and not tokenizer.notation.is_identity) else 1,
             first_id=plain.size,
-            tolerated=frozenset("" if kinds else tokenizer.ambiguity_codes),
-            specials=specials,
-            numbers={token: number for number, token in enumerate(specials)},
+            ambiguity_codes=frozenset(codes),
+            letters=frozenset(codes + "".join(map(str, tokenizer.examples)) if codes else ""),
+            specials={str(plain.decoder.tokens[token_id]): number for number, token_id in enumerate(special_ids)},
         )
         self.engine = Engine(tokenizer.backend_tokenizer, self._marks)
-        self.can_keep = plain.backend.unk_id is not None
-        unknowns = [plain.backend.unk_id or 0] * (kinds + 1)
-        self._plain_ids = np.array([*range(plain.size), *special_ids, *unknowns], plain.dtype)
+        self.can_keep = not plain.backend.lacks_unk_token
+        # Without an unknown token there is no id to give. One past the vocabulary decodes as U+FFFD.
+        unknown = plain.size if plain.backend.unk_id is None else plain.backend.unk_id
+        self._plain_ids = np.array([*range(plain.size), *special_ids, *[unknown] * (kinds + 2)], self.engine.dtype)
+
+    @classmethod
+    def shared(cls, tokenizer: DomainTokenizer) -> "MarkingEncoder":
+        """One for all units of work, since its tables take time to fill."""
+        return _shared.get(tokenizer.engine) or _shared.setdefault(tokenizer.engine, cls(tokenizer))
 
     def encode(self, records: Records, carry: Carry | None = None) -> Ragged:
         """Without the template's special tokens."""
@@ -75,17 +96,26 @@ class MarkingEncoder:
         """The marks in each row."""
         return np.diff(np.flatnonzero(ids.ids >= self.first_mark).searchsorted(ids.offsets))
 
-    def unmarked(self, ids: Array) -> Array:
-        """The ids that the tokenizer itself gives."""
-        plain, is_marked = ids.astype(self._plain_ids.dtype), ids >= self.first_mark
-        plain[is_marked] = self._plain_ids[ids[is_marked]]
-        return plain
+    def unmarked(self, ids: Ragged) -> Ragged:
+        """The ids that the tokenizer itself gives, but for merges across a dropped symbol."""
+        places, plain = np.flatnonzero(ids.ids >= self.first_mark), ids.ids.copy()
+        marks = plain[places]
+        plain[places] = self._plain_ids[marks]
+        dropped = places[np.isin(marks, [mark for mark in np.unique(marks).tolist() if self.is_dropped(mark)])]
+        return Ragged(
+            np.delete(plain, dropped) if len(dropped) else plain, ids.offsets - dropped.searchsorted(ids.offsets)
+        )
 
     def is_special(self, mark: int) -> bool:
         return mark - self.first_mark < len(self._marks.specials)
 
     def is_catch_all(self, mark: int) -> bool:
-        return mark == len(self._plain_ids) - 1
+        return mark >= len(self._plain_ids) - 2
+
+    def is_dropped(self, mark: int) -> bool:
+        with LOCK:
+            dropped = [number for (_, is_dropped), number in self._marks.numbers.items() if is_dropped]
+        return mark - self.first_mark in (*dropped, self._marks.spare_ids - 1)
 
     def locate(self, text: str, mark: int) -> Unknown | None:
         """The first symbol of `text` that has the mark. Its position counts from the start of its track."""
@@ -97,9 +127,12 @@ class MarkingEncoder:
                 position = offset + found.position
                 if found.token_id == mark and start <= position < start + SLICE:
                     return found._replace(position=position - track_start)
-                if self._tokenizer.writes_own_specials and found.text in self.engine.vocab:
+                if self._has_track_markers and found.text in self.engine.vocab:
                     track_start = position + len(found.text)
         return None
+
+
+_shared: WeakKeyDictionary[Engine, MarkingEncoder] = WeakKeyDictionary()
 
 
 def _foreign_specials(tokenizer: DomainTokenizer) -> list[int]:

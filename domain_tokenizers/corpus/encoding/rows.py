@@ -19,13 +19,15 @@ class Rows:
     # Whether each row reaches the end of its record.
     is_last: Array
     split: str
+    # One for each id, where the soft mask is kept.
+    weights: Ragged | None = None
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, rows: slice) -> "Rows":
-        targets = self.targets and _sliced(self.targets, rows)
-        return Rows(self.table[rows], _sliced(self.ids, rows), targets, self.is_last[rows], self.split)
+        targets, weights = (ragged and _sliced(ragged, rows) for ragged in (self.targets, self.weights))
+        return Rows(self.table[rows], _sliced(self.ids, rows), targets, self.is_last[rows], self.split, weights)
 
     @property
     def token_offsets(self) -> Array:
@@ -34,7 +36,7 @@ class Rows:
     def with_ids(self) -> pa.Table:
         table = self.table.add_column(1, "input_ids", _list_array(self.ids))
         if self.targets is None:
-            return table
+            return table if self.weights is None else table.append_column("loss_weights", _list_array(self.weights))
         return table.add_column(2, "labels", _list_array(self.targets, pa.array(self.targets.lengths == 0)))
 
 

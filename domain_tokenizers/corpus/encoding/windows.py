@@ -1,6 +1,5 @@
 """Cuts encoded records into rows."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from ...adapters.base import DomainTokenizer
-from ...adapters.rows import Value
 from ...engine import Array, Ragged
 from ...engine.ragged import COPY, assemble, offsets_of
 from ..formats.tables.objects import column_of
@@ -18,13 +16,16 @@ from ..reading import Corpus
 from ..records import TEXT, Records
 from ..symbol_labels import label_cutter
 from .encoder import Encoded
+from .quality import Quality, symbols_of
 from .rows import Rows
+from .tracks import Tracks
 
 # Without windows, a longer record continues in further rows.
 MAX_ROW_TOKENS = 1 << 20
 # Overlapping windows multiply the ids, so rows are made this many ids at a time.
 BATCH_TOKENS = 1 << 20
-CONTENT, OPENING, CLOSING = range(3)
+WINDOW_END = "window_end"
+CONTENT, OPENING, CLOSING, END = range(4)
 
 
 @dataclass(frozen=True)
@@ -75,70 +76,121 @@ class Stretches(NamedTuple):
     totals: Array
 
 
+class _Tokens(NamedTuple):
+    """A batch of records, or what is in hand of a long one."""
+
+    ids: Ragged
+    # The symbols that each token stands for. None where that is one, or does not matter.
+    widths: Array | None
+    # The symbols themselves. Empty unless their quality is judged.
+    symbols: Array
+    symbols_before: int = 0
+
+    def rest(self, tokens: int) -> "_Tokens":
+        count = tokens if self.widths is None else int(self.widths[:tokens].sum())
+        widths, symbols = None if self.widths is None else self.widths[tokens:], self.symbols[count:]
+        return _Tokens(_one_row(self.ids.ids[tokens:]), widths, symbols, self.symbols_before + count)
+
+    def followed_by(self, other: "_Tokens") -> "_Tokens":
+        ids = _one_row(np.concatenate([self.ids.ids, other.ids.ids]))
+        widths = None if self.widths is None or other.widths is None else np.concatenate([self.widths, other.widths])
+        return _Tokens(ids, widths, np.concatenate([self.symbols, other.symbols]), self.symbols_before)
+
+
 class RowCutter:
-    def __init__(self, tokenizer: DomainTokenizer, windows: Windows, corpus: Corpus, schema: pa.Schema) -> None:
+    def __init__(
+        self,
+        tokenizer: DomainTokenizer,
+        windows: Windows,
+        corpus: Corpus,
+        schema: pa.Schema,
+        quality: Quality | None,
+        end_records: bool,
+    ) -> None:
+        """With `end_records`, a record gets the end token that a causal tokenizer leaves to the collator."""
         if windows.window and corpus.has_targets:
             raise ValueError("--window cannot cut an input that has a target")
+        if quality and quality.max_ambiguous is not None and not windows.window:
+            raise ValueError("--max-ambiguous drops windows, so it needs --window")
         template = tokenizer.engine.templates[False, True]
         if not template.is_frame:
             raise ValueError("this tokenizer's template does not hold its text exactly once")
-        self.windows, self._tokenizer, self._schema, self._has_targets = windows, tokenizer, schema, corpus.has_targets
+        self._windows, self._tokenizer, self._schema, self._quality = windows, tokenizer, schema, quality
+        self._has_targets, self._widths = corpus.has_targets, symbol_widths(tokenizer)
         self._symbol_columns = {name for part in corpus.parts for name in part.source.symbol_columns}
         self._slots = [
             *((OPENING, token) for token in template.before),
             (CONTENT, COPY),
             *((CLOSING, token) for token in template.after),
+            *[(END, tokenizer.eos_token_id)] * (end_records and tokenizer.causal and not tokenizer.writes_own_specials),
         ]
-        self._widths = symbol_widths(tokenizer)
 
     def cut(self, batches: Iterable[Encoded]) -> Iterator[Rows]:
-        if self.windows.window and self._tokenizer.row_forms.second_track:
+        if self._windows.window and self._tokenizer.row_forms.second_track:
             return (rows for encoded in batches for rows in self._cut_values(encoded.records))
         return self._cut_tokens(batches)
 
     def _cut_tokens(self, batches: Iterable[Encoded]) -> Iterator[Rows]:
-        # Of a record in pieces: the ids that no whole window has taken yet, and the symbols before them.
-        held, held_start = None, 0
+        held = None
         for encoded in batches:
-            ids, is_open = encoded.ids, encoded.records.is_open
-            if held is not None:
-                ids = Ragged(np.concatenate([held, ids.ids]), np.array([0, len(held) + len(ids.ids)]))
-            counts = self.windows.counts(ids.lengths, is_open)
-            is_cut = is_open or counts.sum() > len(counts)
-            symbols = offsets_of(self._widths[ids.ids]) if is_cut and self._widths is not None else None
-            for owners, skips in self.windows.batches(counts):
-                yield self._token_rows(encoded, ids, owners, skips, held_start, symbols)
-            used = int(counts[0]) * self.windows.step
-            held = ids.ids[used:] if is_open else None
-            held_start = held_start + int(used if symbols is None else symbols[used]) if is_open else 0
+            tokens = self._tokens(encoded) if held is None else held.followed_by(self._tokens(encoded))
+            bounds = None if tokens.widths is None else offsets_of(tokens.widths)
+            weights = None if self._quality is None else self._quality.token_weights(tokens.symbols, bounds)
+            counts = self._windows.counts(tokens.ids.lengths, encoded.records.is_open)
+            for owners, skips in self._windows.batches(counts):
+                yield from self._token_rows(encoded, tokens, owners, skips, bounds, weights)
+            held = tokens.rest(int(counts[0]) * self._windows.step) if encoded.records.is_open else None
+
+    def _tokens(self, encoded: Encoded) -> _Tokens:
+        records, ids, widths = encoded.records, encoded.ids, None
+        if encoded.widths is not None:
+            widths = encoded.widths.ids
+        elif self._widths is not None and (records.is_piece or self._quality or ids.lengths.max() > self._windows.size):
+            widths = self._widths[ids.ids]
+        return _Tokens(ids, widths, symbols_of(records) if self._quality else np.empty(0, np.uint8))
 
     def _token_rows(
-        self, encoded: Encoded, ids: Ragged, owners: Array, skips: Array, base: int, symbols: Array | None
-    ) -> Rows:
-        """`symbols` counts those before each id, where a token is not always one symbol."""
-        first, end = ids.offsets[owners], ids.offsets[owners + 1]
+        self,
+        encoded: Encoded,
+        tokens: _Tokens,
+        owners: Array,
+        skips: Array,
+        bounds: Array | None,
+        weights: Array | None,
+    ) -> Iterator[Rows]:
+        """`bounds` counts the symbols before each token."""
+        first, end = tokens.ids.offsets[owners], tokens.ids.offsets[owners + 1]
         start = first + skips
-        stop = np.minimum(start + self.windows.size, end)
-        places = (base + (at - first if symbols is None else symbols[at] - symbols[first]) for at in (start, stop, end))
-        stretches = Stretches(owners, *places)
+        spans = np.stack([first, start, np.minimum(start + self._windows.size, end), end])
+        places = spans if bounds is None else bounds[spans]
+        if self._quality:
+            is_clear = self._quality.are_clear(tokens.symbols, places[1], places[2])
+            owners, spans, places = owners[is_clear], spans[:, is_clear], places[:, is_clear]
+        if not len(owners):
+            return
+        (_, start, stop, end), stretches = spans, Stretches(owners, *(places[1:] - places[0] + tokens.symbols_before))
 
-        lengths = np.ones((3, len(owners)), np.int64)
-        lengths[CONTENT] = stop - start
-        if not self.windows.window:
+        lengths = np.ones((4, len(owners)), np.int64)
+        lengths[CONTENT], lengths[END] = stop - start, stop == end
+        if not self._windows.window:
             lengths[OPENING], lengths[CLOSING] = stretches.starts == 0, stop == end
-        framed = assemble(ids.ids, start[None], lengths, self._slots)
-        targets = None
+        ids = assemble(tokens.ids.ids, start[None], lengths, self._slots)
+        rows = Rows(self._table(encoded.records, stretches), ids, None, stop == end, encoded.records.split)
         if self._has_targets:
-            given = encoded.targets or Ragged.from_rows([[]] * len(encoded.records), framed.ids.dtype)
-            targets = given.take(owners)
-        return Rows(self._table(encoded.records, stretches), framed, targets, stop == end, encoded.records.split)
+            rows.targets = (encoded.targets or Ragged.from_rows([[]] * len(encoded.records), ids.ids.dtype)).take(
+                owners
+            )
+        if weights is not None:
+            ones = [(text, COPY if value == COPY else 1) for text, value in self._slots]
+            rows.weights = assemble(weights, start[None], lengths, ones)
+        yield rows
 
     def _cut_values(self, records: Records) -> Iterator[Rows]:
         """Both tracks are cut at the same symbols, and each window is rendered as a value of its own."""
-        tokenizer, size = self._tokenizer, self.windows.size
-        tracks = [_Tracks.of(value, tokenizer) for value in records.values or ()]
+        tokenizer, size = self._tokenizer, self._windows.size
+        tracks = [Tracks.of(value, tokenizer) for value in records.values or ()]
         totals = np.array(list(map(len, tracks)))
-        for owners, starts in self.windows.batches(self.windows.counts(totals)):
+        for owners, starts in self._windows.batches(self._windows.counts(totals)):
             values = [tracks[owner].cut(start, start + size) for owner, start in zip(owners, starts, strict=True)]
             ids = tokenizer.encode_ragged(list(map(tokenizer.render, values)))
             stretches = Stretches(owners, starts, np.minimum(starts + size, totals[owners]), totals[owners])
@@ -147,9 +199,12 @@ class RowCutter:
 
     def _table(self, records: Records, stretches: Stretches) -> pa.Table:
         owners = stretches.owners
-        is_one_to_one = len(records) == len(owners) == owners[-1] - owners[0] + 1
+        is_one_to_one = len(records) == len(owners) and bool((np.diff(owners) == 1).all())
         is_cut = bool(stretches.starts.any() or (stretches.stops < stretches.totals).any())
         columns = {"id": records.names if is_one_to_one else records.names.take(owners), "start": stretches.starts}
+        if self._quality and self._quality.max_ambiguous is not None:
+            # With windows left out, the others no longer make up their record.
+            columns[WINDOW_END] = stretches.stops
         for field in self._schema:
             column = _as_type(records.columns.get(field.name), field.type, len(records))
             if is_cut and field.name in self._symbol_columns:
@@ -159,29 +214,8 @@ class RowCutter:
         return pa.table(columns)
 
 
-@dataclass
-class _Tracks:
-    """A value of two tracks, each a sequence of symbols or None."""
-
-    tokenizer: DomainTokenizer
-    first: list[str] | None
-    second: Value
-
-    @classmethod
-    def of(cls, content: Value, tokenizer: DomainTokenizer) -> "_Tracks":
-        assert tokenizer.row_forms.second_track
-        first, second = tokenizer.row_forms.second_track.split(tokenizer.value_of(content))
-        # A mask that is written out is one symbol.
-        symbol = "|".join([*map(re.escape, tokenizer.all_special_tokens), r"\S"])
-        return cls(tokenizer, None if first is None else re.findall(symbol, first), second)
-
-    def __len__(self) -> int:
-        return len(self.first or self.second or ())
-
-    def cut(self, start: int, stop: int) -> Value:
-        assert self.tokenizer.row_forms.second_track
-        first = None if self.first is None else "".join(self.first[start:stop])
-        return self.tokenizer.row_forms.second_track.join(first, self.second and self.second[start:stop])
+def _one_row(values: Array) -> Ragged:
+    return Ragged(values, np.array([0, len(values)]))
 
 
 def symbol_widths(tokenizer: DomainTokenizer) -> Array | None:

@@ -28,6 +28,7 @@ class Reading:
     structure: PathLike | None = None
     encoding: str | None = None
     drop: str | None = None
+    regions: PathLike | None = None
 
     def __post_init__(self) -> None:
         try:

@@ -8,10 +8,8 @@ from typing import Unpack, cast
 
 from ...adapters.base import DomainTokenizer
 from ...engine.runtime import usable_cores
-from ..encoding.encoder import ALL_SKIPPED
-from ..encoding.windows import RowCutter, Windows
+from ..encoding.pipeline import EncodeOptions, Pipeline, RowRules, part_options
 from ..reading import Corpus, Inputs, Progress, ReadOptions, open_corpus
-from ..records import OnUnknown, check_on_unknown
 from ..storage.location import Location, PathLike
 from .manifest import (
     FORMAT_VERSION,
@@ -24,6 +22,7 @@ from .manifest import (
     UnitResult,
     describe_tokenizer,
 )
+from .nanogpt import write_nanogpt_files
 from .output import Output
 from .runners import run_in_threads, run_on_ray
 from .units import ShardMaker, plan_units
@@ -41,14 +40,11 @@ def encode_corpus(
     out: PathLike,
     *,
     format: ShardFormat = "parquet",
-    window: int | None = None,
-    stride: int | None = None,
-    on_unknown: OnUnknown = "error",
     shard_size: int = SHARD_SIZE,
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress | None = None,
-    **reading: Unpack[ReadOptions],
+    **given: Unpack[EncodeOptions],
 ) -> Manifest:
     """Writes shards of about `shard_size` tokens, and returns the manifest. The same call again resumes.
 
@@ -58,24 +54,12 @@ def encode_corpus(
         raise ValueError(f"format must be one of {', '.join(SHARD_FORMATS)}; got {format!r}")
     if shard_size < 1 or (workers is not None and workers < 1):
         raise ValueError("shard_size and workers must be at least 1")
-    check_on_unknown(on_unknown)
-    windows, output = Windows(window, stride, max(shard_size, WHOLE_RECORD)), Output(Location.of(out))
-    column = reading.get("column")
-    options = Options(
-        format=format,
-        dtype=SHARD_FORMATS[format].id_type(tokenizer.engine.dtype).name,
-        column=None if column is None else str(column),
-        header=reading.get("header"),
-        structure=reading.get("structure") is not None,
-        encoding=reading.get("encoding"),
-        drop=reading.get("drop"),
-        on_unknown=on_unknown,
-        window=window,
-        stride=window and windows.step,
-        shard_size=shard_size,
-    )
+    (reading, rules), output = part_options(given), Output(Location.of(out))
+    options = _options(format, SHARD_FORMATS[format].id_type(tokenizer.engine.dtype).name, shard_size, reading, rules)
     with open_corpus(tokenizer, inputs, reading) as corpus:
-        maker = ShardMaker(tokenizer, output, RowCutter(tokenizer, windows, corpus, corpus.schema), options)
+        # No collator comes after a flat format, to end a causal tokenizer's records.
+        longest_row, is_flat = max(shard_size, WHOLE_RECORD), format != "parquet"
+        maker = ShardMaker(Pipeline(tokenizer, corpus, rules, corpus.schema, longest_row, is_flat), output, options)
         command = Command(
             format_version=FORMAT_VERSION,
             tokenizer=describe_tokenizer(tokenizer),
@@ -96,6 +80,28 @@ def encode_corpus(
                 raise
 
 
+def _options(format: ShardFormat, dtype: str, shard_size: int, reading: ReadOptions, rules: RowRules) -> Options:
+    column = reading.get("column")
+    return Options(
+        format=format,
+        dtype=dtype,
+        column=None if column is None else str(column),
+        header=reading.get("header"),
+        structure=reading.get("structure") is not None,
+        encoding=reading.get("encoding"),
+        drop=reading.get("drop"),
+        regions=reading.get("regions") is not None,
+        on_unknown=rules.on_unknown,
+        window=rules.window,
+        stride=rules.stride or rules.window,
+        holdout=rules.choices,
+        seed=rules.seed,
+        max_ambiguous=rules.max_ambiguous,
+        soft_masked=rules.soft_masked,
+        shard_size=shard_size,
+    )
+
+
 class _Job:
     def __init__(self, maker: ShardMaker, corpus: Corpus, command: Command, finished: dict[str, UnitResult]) -> None:
         self._maker, self._output, self._corpus, self._command = maker, maker.output, corpus, command
@@ -111,12 +117,14 @@ class _Job:
                 progress(count, total)
 
         self._save()
-        self._output.save_tokenizer(self._maker.tokenizer)
+        self._output.save_tokenizer(self._maker.pipeline.tokenizer)
         advance(total - sum(part.size for unit in left.values() for part in unit))
         run = partial(run_on_ray, address=ray) if ray else run_in_threads
         run(self._maker, left, workers, advance, self._finish)
         self._corpus.check_unchanged()
         manifest = self._summary([self._finished[str(number)] for number in range(len(units))])
+        if self._command["options"]["format"] == "bin":
+            write_nanogpt_files(self._output, manifest["shards"], self._maker.pipeline.tokenizer)
         self._output.write_manifest(manifest)
         return manifest
 
@@ -134,8 +142,7 @@ class _Job:
         shards = [shard for result in results for shard in result["shards"]]
         counts = sum((Counter(result["counts"]) for result in results), Counter())
         counts.update(rows=sum(shard["rows"] for shard in shards), tokens=sum(shard["tokens"] for shard in shards))
-        if not shards:
-            raise self._corpus.empty(ALL_SKIPPED) if counts["skipped_records"] else self._corpus.empty()
+        self._maker.pipeline.check_outcome(self._corpus, counts, {shard["split"] for shard in shards})
         if self._output.damaged_files(shards):
             raise OSError(
                 f"a worker wrote its shards elsewhere: {self._output.folder.name} must be storage that all share"

@@ -23,9 +23,14 @@ class Options(TypedDict):
     structure: bool
     encoding: str | None
     drop: str | None
+    regions: bool
     on_unknown: OnUnknown
     window: int | None
     stride: int | None
+    holdout: list[str]
+    seed: int
+    max_ambiguous: float | None
+    soft_masked: float | None
     shard_size: int
 
 
@@ -84,6 +89,7 @@ def describe_tokenizer(tokenizer: DomainTokenizer) -> TokenizerEntry:
 
 def migrate(manifest: Manifest) -> Manifest:
     """Fills in what format 1 did not record. `format_version` stays, since its windows of two tracks differ."""
+    manifest["options"].setdefault("soft_masked", None)
     for shard in manifest.get("shards", ()):
         shard.setdefault("split", TRAIN)
     return manifest

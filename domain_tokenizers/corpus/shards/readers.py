@@ -44,9 +44,8 @@ class Shards:
 
     def files(self, shard: ShardEntry) -> list[Location]:
         """The table of its rows first, then for a flat format its ids."""
-        return [
-            self.folder / name for name in SHARD_FORMATS[self.manifest["options"]["format"]].file_names(shard["name"])
-        ]
+        options = self.manifest["options"]
+        return [self.folder / name for name in SHARD_FORMATS[options["format"]].file_names(shard["name"], options)]
 
     def rows(self, columns: Sequence[str]) -> Iterator[Row]:
         """With `id`, `start`, `input_ids`, a pair's `labels`, and those of `columns` that there are."""

@@ -4,10 +4,8 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
-from ...adapters.base import DomainTokenizer
-from ..encoding.encoder import RecordEncoder
+from ..encoding.pipeline import Pipeline
 from ..encoding.rows import Rows
-from ..encoding.windows import RowCutter
 from ..reading import Advance, Corpus, Part
 from .manifest import Options, ShardEntry, UnitResult
 from .output import Output
@@ -39,18 +37,16 @@ def plan_units(corpus: Corpus, shard_size: int) -> list[Unit]:
 
 @dataclass
 class ShardMaker:
-    tokenizer: DomainTokenizer
+    pipeline: Pipeline
     output: Output
-    cutter: RowCutter
     options: Options
 
     def run(self, number: int, unit: Unit, advance: Advance) -> UnitResult:
         counts: Counter[str] = Counter()
         records = (batch for part in unit for batch in part.read(advance))
-        encoded = RecordEncoder(self.tokenizer, self.options["on_unknown"]).encode(records, counts)
         series: dict[str, _Series] = {}
         with ExitStack() as cleanup:
-            for rows in self.cutter.cut(encoded):
+            for rows in self.pipeline.run(records, counts):
                 if rows.split not in series:
                     series[rows.split] = _Series(self.output, self.options, rows.split, number)
                     cleanup.callback(series[rows.split].abandon)
@@ -90,7 +86,7 @@ class _Series:
             return
         if self._writer:
             self._writer.finish()
-        names = self._format.file_names(self._entry["name"])
+        names = self._format.file_names(self._entry["name"], self._options)
         self._entry["files"] = {name: (self._output.folder / name).info.size for name in names}
         self.finished.append(self._entry)
         self._entry = self._writer = None
@@ -104,7 +100,7 @@ class _Series:
     def _open_shard(self) -> ShardEntry:
         # `datasets` finds the splits by these names. Under any other it would take the manifest for a shard.
         stem = f"{self._split}-{self._unit:06}-{len(self.finished):05}"
-        is_done = all((self._output.folder / name).exists() for name in self._format.file_names(stem))
+        is_done = all((self._output.folder / name).exists() for name in self._format.file_names(stem, self._options))
         self._writer = None if is_done else self._format(self._output, stem, self._options)
         self._entry = ShardEntry(name=stem, split=self._split, rows=0, tokens=0, files={})
         return self._entry

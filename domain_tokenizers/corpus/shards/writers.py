@@ -6,6 +6,7 @@ megatron   SPLIT-*.bin and SPLIT-*.idx     Megatron-LM's indexed dataset
 
 The two flat formats keep every other column, and each row's `length`, in `_rows/SPLIT-*.parquet`.
 A pair's labels follow its input in the same row, after `input_length` ids.
+Loss weights are in `_rows/SPLIT-*.weights`, a little-endian float32 for each id.
 """
 
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from .manifest import Options, ShardFormat
 from .output import Output
 
 ROW_GROUP_ROWS, ROW_GROUP_IDS = 1 << 16, 1 << 20
+WEIGHTS = ".weights"
 
 
 class ParquetShard:
@@ -30,7 +32,7 @@ class ParquetShard:
 
     def __init__(self, output: Output, stem: str, options: Options) -> None:
         self._output, self._options = output, options
-        self._drafts = {name: output.draft() for name in self.file_names(stem)}
+        self._drafts = {name: output.draft() for name in self.file_names(stem, options)}
         self._files = [pa.OSFile(str(draft), "wb") for draft in self._drafts.values()]
         self._writer: pq.ParquetWriter | None = None
         self._background = ThreadPoolExecutor(1)
@@ -39,7 +41,7 @@ class ParquetShard:
         self._held_rows = self._held_ids = 0
 
     @staticmethod
-    def file_names(stem: str) -> list[str]:
+    def file_names(stem: str, options: Options) -> list[str]:
         """The Parquet file first."""
         return [f"{stem}.parquet"]
 
@@ -89,8 +91,9 @@ class ParquetShard:
 
 class BinShard(ParquetShard):
     @staticmethod
-    def file_names(stem: str) -> list[str]:
-        return [f"_rows/{stem}.parquet", f"{stem}.bin"]
+    def file_names(stem: str, options: Options) -> list[str]:
+        weights = [] if options["soft_masked"] is None else [f"_rows/{stem}{WEIGHTS}"]
+        return [f"_rows/{stem}.parquet", f"{stem}.bin", *weights]
 
     @staticmethod
     def id_type(smallest: np.dtype) -> np.dtype:
@@ -105,6 +108,8 @@ class BinShard(ParquetShard):
             starts = np.stack([ids.offsets[:-1], rows.targets.offsets[:-1] + len(ids.ids)])
             lengths = np.stack([ids.lengths, rows.targets.lengths])
             ids = assemble(np.concatenate([ids.ids, rows.targets.ids]), starts, lengths, [(0, COPY), (1, COPY)])
+        if rows.weights is not None:
+            self._files[-1].write(rows.weights.ids.astype("<f4", copy=False))
         self._in_background(self._write_ids, ids.ids)
         self._hold(table.append_column("length", pa.array(ids.lengths)), 0)
 
@@ -119,8 +124,9 @@ class MegatronShard(BinShard):
         self._starts: list[Array] = []
 
     @staticmethod
-    def file_names(stem: str) -> list[str]:
-        return [*BinShard.file_names(stem), f"{stem}.idx"]
+    def file_names(stem: str, options: Options) -> list[str]:
+        table, ids, *weights = BinShard.file_names(stem, options)
+        return [table, ids, f"{stem}.idx", *weights]
 
     @staticmethod
     def id_type(smallest: np.dtype) -> np.dtype:
