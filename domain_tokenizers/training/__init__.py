@@ -13,6 +13,7 @@ from .collators.masked import MaskedLMCollator  # noqa: E402
 from .constraint import constrain  # noqa: E402
 from .loss import WeightedLoss  # noqa: E402
 from .positions import use_positions  # noqa: E402
+from .shards import ShardDataset  # noqa: E402
 from .windows.dataset import FastaWindows  # noqa: E402
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "FastaWindows",
     "LabelCollator",
     "MaskedLMCollator",
+    "ShardDataset",
     "WeightedLoss",
     "constrain",
     "use_positions",
