@@ -11,6 +11,7 @@ from support import compiled, stock_twin
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 import domain_tokenizers as dt
+from domain_tokenizers.bridge import lazy
 from domain_tokenizers.bridge.encoding import EncodingOnEngine
 from domain_tokenizers.engine import Carry, Policy
 from domain_tokenizers.engine.backend import Backend
@@ -66,6 +67,8 @@ OPTIONS = st.fixed_dictionaries(
         "return_attention_mask": st.booleans(),
         "return_special_tokens_mask": st.booleans(),
         "return_length": st.booleans(),
+        "return_offsets_mapping": st.booleans(),
+        "return_overflowing_tokens": st.booleans(),
     },
 )
 
@@ -118,7 +121,7 @@ def kernel_only():
             return [(text, self.tokenizer.encode(text), []) for text in texts]
 
         patch.setattr(Backend, "_encodings", encodings)
-        patch.setattr(Backend, "stock_encodings", lambda *_: pytest.fail("the backend built the encodings"))
+        patch.setattr(lazy, "stock_encodings", None)
         patch.setattr(EncodingOnEngine, "_encode_by_backend", None)
         yield
 

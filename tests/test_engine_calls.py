@@ -1,10 +1,13 @@
 """The `transformers` calls against the stock class."""
 
+import copy
 import pickle
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pyarrow as pa
 import pytest
+import yaml
 from engine_support import OPTIONS, assert_same_outcome, texts_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,6 +77,27 @@ def test_large_lists_reach_arrow_as_they_are_then():
     rows[1] = None
     assert pa.array(rows, pa.list_(pa.int8())).to_pylist() == rows
     assert type(pickle.loads(pickle.dumps(rows))) is list
+
+
+def test_large_lists_are_plain_to_yaml():
+    rows = shared_tokenizer("dna")(["ACGT" * 100] * 11)["input_ids"]
+    assert type(rows) is not list
+    assert yaml.safe_dump(rows) == yaml.dump(rows) == yaml.safe_dump(list(rows))
+
+
+def test_a_pickled_result_is_the_stock_one():
+    tokenizer, texts = shared_tokenizer("dna"), ["ACGT private words", "A"]
+    batch = tokenizer(texts, truncation=True, max_length=4)
+    pickled = pickle.dumps(batch)
+    assert b"private" not in pickled and b"vocab" not in pickled and b"domain_tokenizers" not in pickled
+    assert pickle.loads(pickled) == batch and pickle.loads(pickled).word_ids(1) == [None, 0, None]
+
+
+def test_a_result_is_copied_and_sent_between_processes_without_the_backend():
+    batch = shared_tokenizer("dna")(["AC", "A"])
+    copies = [copy.deepcopy(batch), pickle.loads(ForkingPickler.dumps(batch))]
+    assert not any("_built" in vars(result) for result in [batch, *copies])
+    assert [(result == batch, result.word_ids(1)) for result in copies] == [(True, [None, 0, None])] * 2
 
 
 def test_backend_options_work_and_leave_no_trace():

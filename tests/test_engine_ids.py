@@ -139,3 +139,29 @@ def test_changes_to_the_backend_are_followed():
     backend.model = models.BPE({"[UNK]": 1, "a": 4, "c": 5, "ac": 8}, [("a", "c")], unk_token="[UNK]")
     backend.pre_tokenizer = None
     assert tokenizer.encode_ragged(["ACA"], add_special_tokens=False).tolist() == [[8, 4]]
+
+
+def test_a_token_that_is_added_to_the_backend_is_followed():
+    tokenizer = dt.load("smiles")
+    before = tokenizer.encode("CCl")
+    tokenizer.backend_tokenizer.add_tokens(["C"])
+    assert before != tokenizer.encode("CCl") == tokenizer.backend_tokenizer.encode("CCl").ids
+
+
+class _Slices:
+    def __init__(self, size):
+        self.size = size
+
+    def pre_tokenize(self, text):
+        size = self.size
+        text.split(
+            lambda _, piece: [piece[at : min(at + size, len(str(piece)))] for at in range(0, len(str(piece)), size)]
+        )
+
+
+def test_a_pre_tokenizer_written_in_python_is_followed():
+    tokenizer = dt.load("dna")
+    for size, ids in [(1, [2, 4, 5, 6, 3]), (2, [2, 1, 6, 3])]:
+        tokenizer.backend_tokenizer.pre_tokenizer = pre_tokenizers.PreTokenizer.custom(_Slices(size))
+        assert tokenizer.encode("ACG") == tokenizer.encode_ragged(["ACG"]).ids.tolist() == ids
+    assert tokenizer.engine.fallback_reason == "The engine does not cover a pre-tokenizer that is written in Python."

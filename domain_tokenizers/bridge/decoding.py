@@ -1,6 +1,6 @@
 """`tok.decode` and `tok.batch_decode`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ def to_numpy(values: Any) -> Any:
     return values.detach().cpu().numpy() if is_torch_tensor(values) else values
 
 
-def as_ids(values: Any) -> Array:
+def as_ids(values: object) -> Array:
     """Ids from a list, an array or a tensor, as int64."""
     ids = np.asarray(to_numpy(values))
     if ids.size and ids.dtype.kind not in "iu":
@@ -23,7 +23,7 @@ def as_ids(values: Any) -> Array:
 
 
 class DecodingOnEngine(EncodingOnEngine):
-    def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> Any:
+    def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: object) -> Any:
         """As in transformers, but -100 is skipped and an id outside the vocabulary shows as U+FFFD."""
         ids = to_numpy(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
         is_batch = isinstance(ids, list | tuple) or getattr(ids, "ndim", 0) > 0
@@ -43,17 +43,17 @@ class DecodingOnEngine(EncodingOnEngine):
 
     def batch_decode(
         self,
-        sequences: Any,
+        sequences: Sized,
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> list[str]:
         if len(sequences) == 0:
             return []
         texts = self.decode(sequences, skip_special_tokens, clean_up_tokenization_spaces=clean_up_tokenization_spaces)
         return [texts] if isinstance(texts, str) else texts
 
-    def _decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> str:
+    def _decode(self, token_ids: object, skip_special_tokens: bool = False, **kwargs: object) -> str:
         return self.decode(token_ids, skip_special_tokens, **kwargs)
 
     def _current_ids(self, ids: Array) -> Array:

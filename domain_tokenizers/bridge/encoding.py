@@ -1,38 +1,55 @@
 """`tok(...)` and `encode_ragged`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+from tokenizers import AddedToken, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
 from ..engine import Engine, Policy, Ragged
-from ..engine.backend import check_text, configure
+from ..engine.backend import check_length, configure
 from ..engine.batch import Padding, Truncation
 from ..engine.runtime import LOCK
+from ..engine.spec import python_parts
 from ..engine.texts import Texts, check_batch
-from .call import Call, Columns
+from .call import OFFSETS, Call, Columns
 
-BACKEND_OPTIONS = (
-    *("is_split_into_words", "return_offsets_mapping", "return_overflowing_tokens", "stride"),
-    *("split_special_tokens", "sanitize_control_tokens"),
-)
+BACKEND_OPTIONS = ("is_split_into_words", "split_special_tokens", "sanitize_control_tokens")
 USUAL_OPTIONS = frozenset(
     {
         *("add_special_tokens", "padding", "truncation", "max_length", "pad_to_multiple_of", "padding_side"),
         *("return_tensors", "return_attention_mask", "return_token_type_ids", "return_special_tokens_mask"),
+        *("return_offsets_mapping", "return_overflowing_tokens", "stride"),
     }
 )
 REMEMBERED_CALLS = 256
 FIELD_ORDER = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask")
 
 
+class _Snapshot(NamedTuple):
+    fingerprint: list[object]
+    backend: Tokenizer
+    engine: Engine
+    calls: dict[tuple, Call]
+
+
+def _fingerprint(backend: Tokenizer) -> list[object]:
+    """What can be seen quickly of a change: all but an edit to the model that keeps its size."""
+    fingerprint = [backend.get_vocab_size(False), backend.get_added_tokens_decoder()]
+    for part in (backend.normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder):
+        try:
+            fingerprint.append(None if part is None else part.__getstate__())
+        except Exception:  # The backend raises nothing more exact.
+            fingerprint.append("written in Python")
+    return fingerprint
+
+
 class EncodingOnEngine(PreTrainedTokenizerFast):
     # The tables live outside `__dict__`, so that pickles and `datasets` fingerprints do not depend on use.
-    __slots__ = ("_cached_engine", "_calls")
-    _cached_engine: Any
-    _calls: dict[tuple, Call]
+    __slots__ = ("_snapshot",)
+    _snapshot: _Snapshot | None
 
     policy = Policy()
     # Tokenizers written in Python keep an empty second text, and give a cut pair's odd token to the first text.
@@ -41,25 +58,27 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     @property
     def engine(self) -> Engine:
         """The tables of the tokenizer as it is now. Users do change the backend directly, so each call checks."""
-        backend = self._tokenizer
-        parts = (backend.normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder)
-        fingerprint = [backend.get_vocab_size(), *[None if part is None else part.__getstate__() for part in parts]]
-        cached = self._cached_engine
-        if not isinstance(cached, tuple) or cached[0] != fingerprint or cached[1] is not backend:
-            with LOCK:
-                self._calls = {}
-                cached = self._cached_engine = fingerprint, backend, Engine(backend, self.policy)
-        return cached[2]
+        return self._current().engine
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _current(self) -> _Snapshot:
+        backend, snapshot = self._tokenizer, self._snapshot
+        fingerprint = _fingerprint(backend)
+        if type(snapshot) is not _Snapshot or snapshot.fingerprint != fingerprint or snapshot.backend is not backend:
+            with LOCK:
+                snapshot = self._snapshot = _Snapshot(fingerprint, backend, Engine(backend, self.policy), {})
+        elif snapshot.engine.python_parts:
+            snapshot.engine.backend.follow(python_parts(backend))
+        return snapshot
+
+    def __getstate__(self) -> dict[str, object]:
         return self.__dict__
 
-    def _add_tokens(self, new_tokens: list[Any], special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: list[str | AddedToken], special_tokens: bool = False) -> int:
         with LOCK:
-            self._cached_engine = None
+            self._snapshot = None
             return super()._add_tokens(new_tokens, special_tokens)
 
-    def encode_ragged(self, batch: Any, add_special_tokens: bool = True) -> Ragged:
+    def encode_ragged(self, batch: Iterable[object], add_special_tokens: bool = True) -> Ragged:
         """All ids in one array of the smallest unsigned dtype, and int64 offsets: the fastest and leanest call.
 
         `batch` is a list of `str` or `bytes`, or a pyarrow string array, which is read in place.
@@ -73,14 +92,14 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             return Ragged.from_rows(rows, self.engine.dtype)
         return self.engine.encode(texts, add_special_tokens)
 
-    def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> BatchEncoding:
+    def __call__(self, text: Any = None, *args: object, **kwargs: object) -> BatchEncoding:
         # For a small batch, the stock handling of twenty options takes longer than the encoding. So it is remembered.
         is_single = type(text) is str
         is_usual = (is_single or (type(text) is list and text and type(text[0]) is str)) and not args
         is_usual = is_usual and type(self)._encode_plus is EncodingOnEngine._encode_plus
         if is_usual and USUAL_OPTIONS.issuperset(kwargs) and not self.split_special_tokens:
-            engine = self.engine
-            call = engine.machine and self._remembered_call(engine, kwargs)
+            _, _, engine, calls = self._current()
+            call = engine.machine and self._remembered_call(calls, kwargs)
             batch = call.run(self, engine, ((text,) if is_single else tuple(text),), is_single) if call else None
             if batch is not None:
                 return batch
@@ -89,7 +108,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     __call__.__wrapped__ = PreTrainedTokenizerFast.__call__  # type: ignore[attr-defined]
     __call__.__doc__ = PreTrainedTokenizerFast.__call__.__doc__
 
-    def _remembered_call(self, engine: Engine, options: dict[str, Any]) -> Call:
+    def _remembered_call(self, calls: dict[tuple, Call], options: dict[str, Any]) -> Call:
         sides, pad_token = (self.padding_side, self.truncation_side), str(self._special_tokens_map["pad_token"])
         key = (
             *options.items(),
@@ -99,12 +118,12 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             self.model_max_length,
             *self.model_input_names,
         )
-        call = self._calls.get(key)
+        call = calls.get(key)
         if call is None:
             padding, truncation, max_length, _ = self._get_padding_truncation_strategies(**options)
             call = self._resolve(options.get("add_special_tokens", True), padding, truncation, max_length, options)
-            if len(self._calls) < REMEMBERED_CALLS:
-                self._calls[key] = call
+            if len(calls) < REMEMBERED_CALLS:
+                calls[key] = call
         return call
 
     def _encode_plus(
@@ -114,8 +133,8 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         add_special_tokens: bool = True,
         padding_strategy: PaddingStrategy = PaddingStrategy.DO_NOT_PAD,
         truncation_strategy: TruncationStrategy = TruncationStrategy.DO_NOT_TRUNCATE,
-        max_length: Any = None,
-        **options: Any,
+        max_length: int | None = None,
+        **options: object,
     ) -> BatchEncoding:
         is_single = isinstance(text, str)
         if not is_single:
@@ -127,7 +146,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         strategies = (add_special_tokens, padding_strategy, truncation_strategy, max_length)
         engine, call = self.engine, self._resolve(*strategies, options)
         if not is_single and not text and not text_pair:
-            return call.on_nothing(with_offsets=bool(options.get("return_offsets_mapping")))
+            return call.on_nothing()
         splits_specials = self.split_special_tokens and options.get("split_special_tokens") is None
         needs_backend = engine.machine is None or splits_specials or any(map(options.get, BACKEND_OPTIONS))
         columns = None if needs_backend else _columns(text, text_pair)
@@ -136,7 +155,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
 
     def _resolve(
         self,
-        add_special_tokens: Any,
+        add_special_tokens: bool,
         padding: PaddingStrategy,
         truncation: TruncationStrategy,
         max_length: Any,
@@ -144,19 +163,25 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     ) -> Call:
         is_cut = truncation is not TruncationStrategy.DO_NOT_TRUNCATE
         asked = {name: options.get(f"return_{name}") for name in FIELD_ORDER} | {"input_ids": True}
+        asked[OFFSETS] = bool(options.get("return_offsets_mapping"))
         return Call(
             bool(add_special_tokens),
-            Truncation(max_length, truncation.value, self.truncation_side) if is_cut else None,
+            Truncation(max_length, truncation.value, self.truncation_side, options.get("stride", 0))
+            if is_cut
+            else None,
             self._padding(padding, max_length, options.get("pad_to_multiple_of"), options.get("padding_side")),
             tuple(
                 name for name, wanted in asked.items() if wanted or (wanted is None and name in self.model_input_names)
             ),
+            bool(options.get("return_overflowing_tokens")),
             options.get("return_tensors"),
             bool(options.get("return_length")),
             options.get("verbose", True),
         )
 
-    def _padding(self, strategy: PaddingStrategy, max_length: Any, multiple: Any, side: str | None) -> Padding | None:
+    def _padding(
+        self, strategy: PaddingStrategy, max_length: int | None, multiple: int | None, side: str | None
+    ) -> Padding | None:
         if strategy is PaddingStrategy.DO_NOT_PAD:
             return None
         side, token = side or self.padding_side, str(self._special_tokens_map["pad_token"])
@@ -166,11 +191,11 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         return Padding(length, multiple, side, self.convert_tokens_to_ids(token), self.pad_token_type_id, token)
 
     def _encode_by_backend(
-        self, text: Any, text_pair: Any, strategies: tuple, options: dict[str, Any]
+        self, text: Any, text_pair: Any, strategies: tuple, options: dict[str, object]
     ) -> BatchEncoding:
         texts = Texts(list(_flatten([text] if text_pair is None else [text, text_pair])), allow_bytes=False)
         for row in range(len(texts)):
-            check_text(texts[row], row)
+            check_length(len(texts[row]), row)
         if self.policy.refused_starts or self.engine.backend.lacks_unk_token:
             self.engine.encode(texts)  # Raises for a refused piece, also one that truncation would hide.
         with LOCK:
@@ -186,7 +211,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
                 backend.encode_special_tokens = self.split_special_tokens
 
 
-def _batch(text: Any) -> tuple[Any, ...]:
+def _batch(text: Any) -> tuple[object, ...]:
     """Also takes the arrays and columns that data frames and `datasets` hand out."""
     check_batch(text)
     return tuple(text.to_pylist() if hasattr(text, "to_pylist") else text)
@@ -204,7 +229,7 @@ def _columns(text: Any, text_pair: Any) -> Columns | None:
     return tuple(zip(*text, strict=True)) if is_pairs else None
 
 
-def _flatten(items: Sequence[Any]) -> Iterator[Any]:
+def _flatten(items: Sequence[object]) -> Iterator[object]:
     for item in items:
         if isinstance(item, list | tuple):
             yield from _flatten(item)

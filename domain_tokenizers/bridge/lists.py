@@ -1,8 +1,13 @@
 """Lists of ids that `datasets` can store without converting each int by itself."""
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+import yaml  # type: ignore[import-untyped]
 
 from ..engine import Ragged
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # Below this many ids a plain list is converted soon enough.
 WORTH_A_SUBCLASS = 1 << 12
@@ -11,7 +16,7 @@ WORTH_A_SUBCLASS = 1 << 12
 class IdRows(list):
     """A list in every way. pyarrow finds the method, which reads what the list holds at that time."""
 
-    def __arrow_array__(self, type: Any = None) -> Any:
+    def __arrow_array__(self, type: "pa.DataType | None" = None) -> "pa.Array":
         import pyarrow as pa
 
         try:
@@ -21,5 +26,10 @@ class IdRows(list):
             return pa.array(list(self), type)
         return rows if type is None else rows.cast(type)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[list]]:
         return list, (list(self),)
+
+
+# PyYAML goes by the exact type. A dumper to which anything was added has a table of its own.
+for _writer in (yaml.representer.SafeRepresenter, yaml.representer.Representer, yaml.SafeDumper, yaml.Dumper):
+    _writer.add_representer(IdRows, yaml.SafeDumper.represent_list)

@@ -1,14 +1,13 @@
 """`tok.pad`, which every stock collator calls."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from transformers import BatchEncoding
 from transformers.utils import to_py_obj
 
 from ..engine import Ragged
-from ..engine.batch import Padding, pad_fields
+from ..engine.batch import Fields, Padding, pad_fields
 from .encoding import FIELD_ORDER, EncodingOnEngine
 from .tensors import as_tensors, is_torch_tensor
 
@@ -16,8 +15,8 @@ from .tensors import as_tensors, is_torch_tensor
 class PaddingOnEngine(EncodingOnEngine):
     def pad(
         self,
-        encoded_inputs: Any,
-        padding: Any = True,
+        encoded_inputs: object,
+        padding: bool | str = True,
         max_length: int | None = None,
         pad_to_multiple_of: int | None = None,
         padding_side: str | None = None,
@@ -46,18 +45,20 @@ class PaddingOnEngine(EncodingOnEngine):
         return super().pad(encoded_inputs, *options)
 
 
-def _columns(batch: Any) -> Mapping[str, Any] | None:
+def _columns(batch: object) -> Fields | None:
     """A batch of rows of ids, by field. None for anything else."""
     if isinstance(batch, list | tuple) and batch and isinstance(batch[0], Mapping):
         batch = {name: [row[name] for row in batch] for name in batch[0]}
-    rows = batch.get("input_ids") if isinstance(batch, Mapping) else None
+    if not isinstance(batch, Mapping):
+        return None
+    rows = batch.get("input_ids")
     if not isinstance(rows, list) or not rows or any(np.isscalar(value) or value is None for value in batch.values()):
         return None
     is_row = isinstance(rows[0], list) or getattr(rows[0], "ndim", 0) == 1
-    return batch if is_row and all(len(value) == len(rows) for value in batch.values()) else None
+    return dict(batch) if is_row and all(len(value) == len(rows) for value in batch.values()) else None
 
 
-def _pad_columns(columns: Mapping[str, Any], plan: Padding, with_mask: bool, return_tensors: str | None) -> dict | None:
+def _pad_columns(columns: Fields, plan: Padding, with_mask: bool, return_tensors: str | None) -> dict | None:
     """None for odd input, such as a mask of another length, which the stock method handles or explains."""
     first_row = columns["input_ids"][0]
     if not isinstance(first_row, list):

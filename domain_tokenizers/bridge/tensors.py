@@ -1,18 +1,19 @@
 """Arrays in the form that `return_tensors` names."""
 
 import sys
-from typing import Any
 
 import numpy as np
 from transformers import BatchEncoding
 
+from ..engine.batch import Fields
 
-def is_torch_tensor(value: Any) -> bool:
+
+def is_torch_tensor(value: object) -> bool:
     """Unlike the function of this name in transformers, this does not import torch."""
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
-def as_tensors(fields: dict[str, Any], return_tensors: str | None) -> dict[str, Any]:
+def as_tensors(fields: Fields, return_tensors: str | None) -> Fields:
     if return_tensors is None:
         return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in fields.items()}
     # transformers would copy each array. Where the caller already has torch, the tensor shares its memory.

@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -85,29 +86,18 @@ class Backend:
             found += [Unknown(bisect_left(starts, at), at, text[at], mark) for at, mark in drops]
         return iter(sorted(found, key=lambda unknown: unknown.position))
 
+    def follow(self, python_parts: dict[str, object]) -> None:
+        """Takes the parts that are written in Python as they are now: nothing tells whether they were swapped."""
+        self._python_parts = python_parts
+        set_parts(self.tokenizer, python_parts)
+
     def normalize(self, text: str) -> str:
         return self.tokenizer.normalizer.normalize_str(text) if self.tokenizer.normalizer else text
-
-    def stock_encodings(
-        self, columns: Sequence[Sequence[str]], add_special_tokens: bool, truncation: dict | None, padding: dict | None
-    ) -> list[Encoding]:
-        """The backend's `Encoding` objects, for one column of texts or for two."""
-        for column in columns:
-            for row, text in enumerate(column):
-                check_text(text, row)
-        inputs = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
-        with LOCK:
-            configure(self._whole, truncation, padding)
-            return self._whole.encode_batch(list(inputs), add_special_tokens=add_special_tokens)
 
     def _copy(self, **changes: Spec | None) -> Tokenizer:
         tokenizer = Tokenizer.from_str(json.dumps({**self._spec, "truncation": None, "padding": None, **changes}))
         set_parts(tokenizer, {name: part for name, part in self._python_parts.items() if name not in changes})
         return tokenizer
-
-    @built_once
-    def _whole(self) -> Tokenizer:
-        return self._copy()
 
     @built_once
     def _unmerged(self) -> Tokenizer:
@@ -125,7 +115,7 @@ class Backend:
 
     def _encodings(self, texts: Sequence[str], rows: Sequence[int]) -> Iterator[tuple[str, Encoding, list[int]]]:
         for row, text in zip(rows, texts, strict=True):
-            check_text(text, row)
+            check_length(len(text), row)
         encodings = map(self.tokenizer.encode, texts) if len(texts) < 2 else self.tokenizer.encode_batch(list(texts))
         for row, text, encoding in zip(rows, texts, encodings, strict=True):
             ids = encoding.ids
@@ -175,11 +165,6 @@ class Backend:
                 yield Unknown(index, start, piece, self._policy.special(self._specials[token_id], token_id))
 
 
-def check_text(text: str, row: int) -> None:
-    if len(text) > MAX_TEXT_LENGTH:
-        check_length(len(text), row)
-
-
 def check_length(length: int, row: int, reason: str | None = None) -> None:
     if length > MAX_TEXT_LENGTH:
         reason = reason or "The engine does not cover this call or pipeline, or a symbol of this text."
@@ -187,6 +172,29 @@ def check_length(length: int, row: int, reason: str | None = None) -> None:
             f"text {row} needs the tokenizers backend, which is limited to {MAX_TEXT_LENGTH:,} characters a text, "
             f"and it has {length:,} or more. {reason}"
         )
+
+
+_tokenizer_of = lru_cache(maxsize=8)(Tokenizer.from_str)
+
+
+def stock_encodings(
+    serialized: str,
+    columns: Sequence[Sequence[str]],
+    add_special_tokens: bool,
+    truncation: dict | None,
+    padding: dict | None,
+    overflows: bool,
+) -> list[Encoding]:
+    """The backend's `Encoding` of each row, for one column of texts or for two."""
+    for column in columns:
+        for row, text in enumerate(column):
+            check_length(len(text), row)
+    inputs = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
+    with LOCK:
+        tokenizer = _tokenizer_of(serialized)
+        configure(tokenizer, truncation, padding)
+        encodings = tokenizer.encode_batch(list(inputs), add_special_tokens=add_special_tokens)
+    return [row for first in encodings for row in (first, *first.overflowing)] if overflows else encodings
 
 
 def configure(tokenizer: Tokenizer, truncation: dict | None, padding: dict | None) -> None:

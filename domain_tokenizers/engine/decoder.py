@@ -76,6 +76,12 @@ class Decoder:
         return widths
 
     @built_once
+    def edge_spaces(self) -> Array:
+        """How many spaces each token starts and ends with, those of a byte-level vocabulary included."""
+        tokens = [(token or "").replace(BYTE_SPELLINGS[ord(" ")], " ") for token in self.tokens]
+        return np.array([(len(token) - len(token.lstrip()), len(token) - len(token.rstrip())) for token in tokens])
+
+    @built_once
     def _stock_speller(self) -> Speller | None:
         """None for a decoder that does more than join tokens."""
         decoder = self._tokenizer.decoder

@@ -1,5 +1,7 @@
 """Texts -> ragged ids, by the kernels where they can and by the backend where they cannot."""
 
+import json
+
 import numpy as np
 from tokenizers import Tokenizer
 
@@ -14,7 +16,7 @@ from .policy import Policy
 from .ragged import Array, Ragged, Slot, assemble, offsets_of
 from .route import Progress, Route, span_dtype
 from .runtime import built_once, is_warm
-from .spec import python_parts, spec_without
+from .spec import Spec, python_parts, serialized_without
 from .template import BARE, Template
 from .texts import Texts
 from .tokens import Located, Tokens
@@ -29,7 +31,8 @@ class Engine:
     def __init__(self, tokenizer: Tokenizer, policy: Policy) -> None:
         self.policy = policy
         self.python_parts = python_parts(tokenizer)
-        self.spec = spec_without(tokenizer, self.python_parts)
+        self.serialized = serialized_without(tokenizer, self.python_parts)
+        self.spec: Spec = json.loads(self.serialized)
         self.backend = Backend(self.spec, policy, self.python_parts)
         self.vocab: dict[str, int] = self.backend.tokenizer.get_vocab()
         self.size = max(self.vocab.values(), default=0) + 1

@@ -39,11 +39,11 @@ def python_parts(tokenizer: Tokenizer) -> dict[str, object]:
     return parts
 
 
-def spec_without(tokenizer: Tokenizer, parts: dict[str, object]) -> Spec:
+def serialized_without(tokenizer: Tokenizer, parts: dict[str, object]) -> str:
     with LOCK:
         try:
             set_parts(tokenizer, dict.fromkeys(parts))
-            return json.loads(tokenizer.to_str())
+            return tokenizer.to_str()
         finally:
             set_parts(tokenizer, parts)
 
