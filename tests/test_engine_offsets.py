@@ -7,7 +7,7 @@ from engine_support import ASCII_TEXTS, TEXTS, assert_same_outcome, kernel_only,
 from hypothesis import given
 from hypothesis import strategies as st
 from support import MAIN_PRESETS, compiled, example_texts, shared_tokenizer, stock_twin
-from tokenizers import Tokenizer, processors
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
 from domain_tokenizers.bridge.encoding import EncodingOnEngine
@@ -81,3 +81,11 @@ def test_offsets_and_windows_stay_on_the_kernel(source, return_tensors):
             lambda: tokenizer(**inputs, **options), lambda: stock(**inputs, **options)
         )
         assert answers(batch, 1) == answers(expected, 1)
+
+
+def test_offsets_drift_as_the_stock_class_lets_them():
+    backend = Tokenizer(models.BPE({"M": 0, "K": 1}, []))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    texts = ["xMK", " MKM", "MxxK M"]
+    batch = EncodingOnEngine(tokenizer_object=backend)(texts, return_offsets_mapping=True)
+    assert batch["offset_mapping"] == [row.offsets for row in backend.encode_batch(texts)]

@@ -53,7 +53,8 @@ class LazyBatchEncoding(BatchEncoding):
     ) -> int | None:
         row, position = (0, batch_or_char_index) if char_index is None else (batch_or_char_index, char_index)
         places = self._places() if position >= 0 and 0 <= sequence_index < self._n_sequences else None
-        if places is None:
+        # In what overflows from a pair, the backend has its own idea of which text a token is from.
+        if places is None or (self._n_sequences == 2 and self._source[0].overflows):
             return super().char_to_token(batch_or_char_index, char_index, sequence_index)
         return places.token_at(row, position, sequence_index)
 

@@ -101,6 +101,9 @@ class Characters(Model):
             return self.start
 
         origin = getattr(character, "origin", character)
+        is_adrift = self.drops_late and self.drops_unknowns and (late_drops or character not in self.vocab)
+        if is_adrift and not character.isascii():
+            raise InexpressibleError("offsets that drift by the bytes of a character")
         if character in self.vocab:
             out += [Mark.PART, self.vocab[character]]
         elif self.has_byte_fallback or late_drops == MAX_HELD:
