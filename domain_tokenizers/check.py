@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -173,7 +173,7 @@ def _missing_unknown(tokenizer: DomainTokenizer) -> Iterator[Finding]:
 
 
 def _lost_text(tokenizer: DomainTokenizer) -> Iterator[Finding]:
-    lost = [value for value in tokenizer.examples if not round_trips(tokenizer, value)]
+    lost = [value for value in _ordinary_values(tokenizer) if not round_trips(tokenizer, value)]
     if lost:
         backend = tokenizer.engine.backend
         symbols = dict.fromkeys(piece.text for value in lost for piece in backend.unknowns(tokenizer.render(value)))
@@ -184,6 +184,14 @@ def _lost_text(tokenizer: DomainTokenizer) -> Iterator[Finding]:
             f"For a new model use {presets}. For a trained one, add_tokens the symbols and resize the embeddings; "
             "`domtok audit` lists those in your data.",
         )
+
+
+def _ordinary_values(tokenizer: DomainTokenizer) -> Sequence[Value]:
+    """No vocabulary of k-mers has one that is cut short, or that holds an ambiguity code."""
+    k = max(tokenizer.notation.width, tokenizer.notation.multiple)
+    if k <= 1:
+        return tokenizer.examples
+    return [value * k for value in tokenizer.examples if not set(value) & set(tokenizer.ambiguity_codes)]
 
 
 def round_trips(tokenizer: DomainTokenizer, value: Value) -> bool:

@@ -63,6 +63,7 @@ def test_golden_rows_hold_here_and_in_stock_parts(name, tmp_path):
         ("chemberta-2", 593, 0, 13),
         ("dnabert-6", 4101, 0, 3),
         ("evo", 256, 1, 0),
+        ("gpn", 7, 0, 0),
         ("nucleotide-transformer-v1", 4107, 1, 4105),
         ("progen2", 30, 0, 4),
         ("protbert", 30, 0, 3),

@@ -77,6 +77,7 @@ def test_a_failing_hub_is_not_taken_for_a_missing_file(hub):
     hub.commit("me/busy", "main", {"tokenizer_config.json": b"{}", "tokenizer.json": b"{}"})
     hub.commit("me/empty", "main", {"README.md": b""})
     hub.outages = {("me/down", "tokenizer_config.json"): 503, ("me/busy", "tokenizer.json"): 429}
+    hub.outages["me/empty", "tokenizer.json"] = 404  # As a mirror answers, without the hub's error code.
     down, busy, uncached, empty = python(hub, FAILURE).splitlines()
     assert "tokenizer_config.json of me/down: the hub answered 503" in down
     assert "tokenizer.json of me/busy: the hub answered 429" in busy

@@ -17,6 +17,7 @@ PROBES = ROOT / "tests/probes"
 AWKWARD = {
     "dna": ["acgu NRY\nACGTACGTE", "A[EOS]C"],
     "smiles": ["C Cl?[13CH3+]%11[Xx]", "C.C |f:0|"],
+    "protein": ["mkJJ <mask>*"],
     "arithmetic": ["1 + 22"],
     "arc": ["<s><arc_1> x<arc_nl></s>"],
     "dplm2": ["MJk <null_1><mask_struct>0001 8191"],
@@ -57,6 +58,14 @@ def test_portable_folders_in_python(requirement, portable, tmp_path):
         original, resaved = dt.load(folder), dt.load(f"{folder}-resaved")
         assert (type(resaved), resaved.special_tokens_map) == (type(original), original.special_tokens_map)
         assert resaved(texts)["input_ids"] == ids[folder]
+
+
+def test_a_saved_esm_has_its_own_inputs_in_an_old_transformers(esm_folder, tmp_path):
+    dt.load(esm_folder).save_pretrained(tmp_path / "saved")
+    python = new_environment(tmp_path / "env", "transformers==4.39.*") / "python"
+    code = "import sys, transformers; print(transformers.AutoTokenizer.from_pretrained(sys.argv[1])('MJJK'))"
+    expected = {"input_ids": [0, 20, 3, 15, 2], "attention_mask": [1] * 5}
+    assert run(python, "-I", "-c", code, tmp_path / "saved").stdout == f"{expected}\n"
 
 
 def test_portable_folders_in_transformers_js(portable, tmp_path):

@@ -42,7 +42,7 @@ def find_recipe(files: SavedFiles, recipes: Sequence[Recipe], adapter_name: str)
     return recipe
 
 
-def load_options(files: SavedFiles, recipe: Recipe) -> dict[str, object]:
+def load_options(files: SavedFiles, recipe: Recipe, own_roles: dict[str, str]) -> dict[str, object]:
     """What `from_pretrained` must be given, beyond the files."""
     named = files.named_roles
     is_restated = recipe.is_python_class and (not isinstance(recipe.vocab, str) or files.path(recipe.vocab))
@@ -50,7 +50,7 @@ def load_options(files: SavedFiles, recipe: Recipe) -> dict[str, object]:
         backend = _build(files, recipe)
     else:
         backend = _mend(files, recipe)
-    lent = _missing_roles(backend, named, recipe)
+    lent = _missing_roles(backend, named, recipe, own_roles)
 
     stamp = Stamp(unnamed={role: token for role, token in lent.items() if named.get(role, token) is None})
     if recipe.notation:
@@ -144,15 +144,18 @@ def _add_declared_tokens(backend: Tokenizer, files: SavedFiles, recipe: Recipe) 
             )
 
 
-def _missing_roles(backend: Tokenizer, named: dict[str, str | None], recipe: Recipe) -> dict[str, str]:
+def _missing_roles(
+    backend: Tokenizer, named: dict[str, str | None], recipe: Recipe, own_roles: dict[str, str]
+) -> dict[str, str]:
     """Collators and `generate` need to know which tokens pad, mask and end. No token is added for that."""
     # To name any other token would make it one that is found anywhere in a text, and so change the ids.
     added = {token.content for token in backend.get_added_tokens_decoder().values()}
-    roles = {role: name for role, names in USUAL_NAMES.items() for name in reversed(names) if name in added}
+    roles = {role: token for role, token in own_roles.items() if token in added and role in USUAL_NAMES}
+    roles |= {role: name for role, names in USUAL_NAMES.items() for name in reversed(names) if name in added}
     roles |= {role: token for role, token in recipe.roles.items() if backend.token_to_id(token) is not None}
     roles |= {role: token for role, token in named.items() if token is not None}
     outer = zip(("bos_token", "eos_token"), outer_tokens(backend), strict=True)
     roles |= {role: token for role, token in outer if token in added and token is not None}
-    if "eos_token" in roles:
-        roles.setdefault("pad_token", roles["eos_token"])
+    if either := roles.get("eos_token") or roles.get("pad_token"):
+        roles = {"eos_token": either, "pad_token": either} | roles
     return {role: token for role, token in roles.items() if token != named.get(role)}

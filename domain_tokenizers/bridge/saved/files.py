@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
@@ -192,6 +193,8 @@ class SavedFiles:
         if not isinstance(cause, HfHubHTTPError):
             self._failure = f"the hub cannot be reached ({cause})" if cause else "downloads are switched off"
             return
+        if cause.response.status_code == HTTPStatus.NOT_FOUND:
+            return  # Mirrors of the hub say no more than that of a file that is not there.
         where = {key: self.hub_options.get(key) for key in ("cache_dir", "revision")}
         if try_to_load_from_cache(self.source, os.path.join(self.hub_options.get("subfolder") or "", name), **where):
             return  # The cache knows that there is no such file.

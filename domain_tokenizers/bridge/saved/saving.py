@@ -98,7 +98,9 @@ class SavedAsStockParts(Framing):
         if files.config.get("causal") and not options.get("causal", True):
             raise ValueError(f"{files.source} was saved with causal=True, and the template before that is not known")
         restated = (
-            {} if cls._reads_as_it_is(files) else load_options(files, find_recipe(files, cls.recipes, cls.__name__))
+            {}
+            if cls._reads_as_it_is(files)
+            else load_options(files, find_recipe(files, cls.recipes, cls.__name__), cls.roles)
         )
         listed, named = (files.config.get(f"{kind}_special_tokens") for kind in ("additional", "extra"))
         if listed and named and isinstance(named, dict) and "additional_special_tokens" not in options:
