@@ -1,11 +1,14 @@
 """What the rows of shards hold, and what comes back from them."""
 
+import gzip
 import io
 import json
+import random
 import shlex
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pysam
 import pytest
 from support import read_megatron, shared_tokenizer
 
@@ -18,6 +21,8 @@ from domain_tokenizers.corpus import (
     write_decoded,
     write_encoded,
 )
+from domain_tokenizers.corpus.formats import source
+from domain_tokenizers.corpus.storage import bgzip
 
 
 def decoded_both_ways(preset, inputs, folder, **options):
@@ -99,11 +104,8 @@ def test_skipping_every_record_is_an_error(write, tmp_path):
 def test_the_shard_size_is_honoured(format, lengths, write, tmp_path):
     tokenizer, sequences = shared_tokenizer("dna"), ["ACGTT" * (length // 5) for length in lengths]
     path = write("x.csv", "\n".join(["sequence", *sequences]))
-    *sizes, last = (
-        it["tokens"]
-        for it in encode_corpus(tokenizer, path, tmp_path / "out", format=format, shard_size=50_000)["shards"]
-    )
-    assert len(sizes) >= 19 and all(50_000 <= size <= 50_102 for size in sizes) and last <= 50_102
+    shards = encode_corpus(tokenizer, path, tmp_path / "out", format=format, shard_size=50_000)["shards"]
+    assert 20 <= len(shards) <= 22 and max(shard["tokens"] for shard in shards) <= 50_102
     assert [row["value"] for row in decode_records(tokenizer, tmp_path / "out")] == sequences
 
 
@@ -141,3 +143,39 @@ def test_a_second_run_finds_the_folder_in_use(write, tmp_path):
 
     assert encode_corpus(*arguments, progress=run_again)["complete"]
     assert messages and all("in use by another run" in message for message in messages)
+
+
+def large_file(name, rows):
+    if name.endswith("parquet"):
+        pq.write_table(pa.table({"seq": rows, "y": range(len(rows))}), data := io.BytesIO(), 500, compression="none")
+        return data.getvalue()
+    patterns = {"fq": "@r{0} x\n{1}\n+\n@{2}\n", "csv": '{1},"{0},\r\nx"\r\n', "txt": "{1}\n", "fa": ">r{0}\n{1}\n"}
+    lines = [patterns[name.split(".")[1]].format(at, row, "I" * (len(row) - 1)) for at, row in enumerate(rows)]
+    return ("\ufeff" + "seq,note\n" * name.endswith("csv") + "".join(lines)).encode()
+
+
+@pytest.mark.parametrize("name", ["x.fq", "x.csv", "x.txt", "x.parquet", "x.fa"])
+def test_a_file_that_is_divided_gives_the_rows_of_the_whole(name, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 10_000)
+    generator, tokenizer = random.Random(0), shared_tokenizer("dna")
+    sequences = ["".join(generator.choices("ACGT", k=generator.randrange(1, 150))) for _ in range(4000)]
+    path = write(name, large_file(name, sequences))
+    shards = encode_corpus(tokenizer, path, tmp_path / "out", shard_size=70_000)["shards"]
+    assert len({shard["name"].split("-")[1] for shard in shards}) > 2
+    whole = list(encode_records(tokenizer, path))
+    assert pq.read_table(tmp_path / "out").select(list(whole[0])).to_pylist() == whole
+    assert [row["value"] for row in decode_records(tokenizer, tmp_path / "out")] == sequences
+
+
+def test_bgzip_is_read_whole_or_refused(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(bgzip, "GROUP_SIZE", 1000)
+    tokenizer, sequences = (
+        shared_tokenizer("dna"),
+        ["".join(random.Random(at).choices("ACGT", k=999)) for at in range(300)],
+    )
+    pysam.tabix_compress(str(write("x.fq", large_file("x.fq", sequences))), str(tmp_path / "x.gz"))
+    packed = (tmp_path / "x.gz").read_bytes()
+    path = write("joined.gz", packed + gzip.compress(b"@last\nA\n+\nI\n"))
+    assert [tokenizer.parse(row["input_ids"]) for row in encode_records(tokenizer, path)] == [*sequences, "A"]
+    with pytest.raises(dt.InputError, match="damaged or cut short"):
+        list(encode_records(tokenizer, write("cut.gz", packed[:-500])))

@@ -76,7 +76,7 @@ class Part:
         advance(self.stop - done)
 
     def _numbered(self, batches: Iterator[Records]) -> Iterator[Records]:
-        count = 0
+        count = 0 if self.is_whole else self.source.records_before(self.start)
         for records in batches:
             records.number(count)
             records.split = self.split

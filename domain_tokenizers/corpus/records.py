@@ -118,10 +118,11 @@ def bytes_of(texts: pa.Array) -> Ragged:
     return Ragged(np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
-def strings_of(data: Array, offsets: Array) -> pa.Array:
+def strings_of(data: Array, offsets: Array, empty_is_null: bool = False) -> pa.Array:
     """The inverse of `bytes_of`."""
     content = data[offsets[0] : offsets[-1]]
     if content.max(initial=0) > 127:
         str(content.data, "utf-8")  # Raises with the bytes at fault.
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    validity = pa.py_buffer(np.packbits(np.diff(offsets) > 0, bitorder="little")) if empty_is_null else None
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)

@@ -68,6 +68,13 @@ class Source:
         """The records that begin in a range of bytes, if `is_splittable`."""
         raise NotImplementedError
 
+    def prepare_ranges(self) -> None:
+        """Called before `read_range` is."""
+
+    def records_before(self, start: int) -> int:
+        """Of a range that starts at this byte, where records may lack a name."""
+        return 0
+
     def open(self) -> AbstractContextManager[Stream]:
         return open_stream(self.location, self.reading.encoding)
 

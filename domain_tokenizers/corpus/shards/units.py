@@ -1,12 +1,13 @@
 """The unit of work: some input -> some shards. It is the same function in a thread and on Ray."""
 
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 
 from ..encoding.pipeline import Pipeline
 from ..encoding.rows import Rows
 from ..reading import Advance, Corpus, Part
+from ..threads import ahead
 from .manifest import Options, ShardEntry, UnitResult
 from .output import Output
 from .writers import SHARD_FORMATS, ParquetShard
@@ -24,6 +25,7 @@ def plan_units(corpus: Corpus, shard_size: int) -> list[Unit]:
     for whole in corpus.parts:
         parts = [whole]
         if whole.source.is_splittable and whole.size > size:
+            whole.source.prepare_ranges()
             starts = range(0, whole.size, size)
             parts = [replace(whole, start=at, stop=min(at + size, whole.stop), is_whole=False) for at in starts]
         for part in parts:
@@ -43,9 +45,10 @@ class ShardMaker:
 
     def run(self, number: int, unit: Unit, advance: Advance) -> UnitResult:
         counts: Counter[str] = Counter()
-        records = (batch for part in unit for batch in part.read(advance))
+        records = ahead(batch for part in unit for batch in part.read(advance))
         series: dict[str, _Series] = {}
         with ExitStack() as cleanup:
+            cleanup.enter_context(closing(records))
             for rows in self.pipeline.run(records, counts):
                 if rows.split not in series:
                     series[rows.split] = _Series(self.output, self.options, rows.split, number)

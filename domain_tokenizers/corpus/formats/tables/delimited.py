@@ -11,13 +11,14 @@ import pyarrow.csv
 from ....errors import clip
 from ...records import TEXT, strings
 from ...storage.streams import Stream
+from ...threads import map_ahead
 from .. import source
 from ..cells import Judge, is_number
 from .columns import UnclearTableError, id_column
 from .lines import SPACES, WHOLE_LINE, Quotes, line_splitter
 from .numbers import NumberSurvey, as_type
 from .shape import TABLE_SUFFIXES, Shape, find_shape
-from .table import Table
+from .table import Cut, Table
 
 CASE_SAMPLE = 1 << 14
 
@@ -37,33 +38,55 @@ class Delimited(Table):
             if (id_index := next(named, None)) is not None:
                 names[id_index] = "id"
         self._assign_columns(names, shape.column, shape.sample, id_index)
-        self._survey()
+        self.is_splittable = True
+        if self._labels or self.tokenizer.row_forms.note:
+            self._survey()
+
+    def prepare_ranges(self) -> None:
+        if not self._cuts:
+            self._survey()
 
     def _survey(self) -> None:
-        surveys, has_notes = {index: NumberSurvey() for index in self._labels}, False
-        if surveys or self.tokenizer.row_forms.note:
-            with self.open() as stream:
-                for table in self.tables(stream):
-                    has_notes = has_notes or self._has_notes(table)
-                    for index, survey in surveys.items():
-                        survey.add(table[index])
+        """Reads the whole file, for the types of its labels and for places to divide it."""
+        surveys, has_notes, cuts = {index: NumberSurvey() for index in self._labels}, False, [Cut(0, 0)]
+
+        def look_at(placed: tuple[str, int]) -> tuple[pa.Table, bool, int]:
+            table = self._table(placed[0])
+            return table, self._has_notes(table), placed[1]
+
+        with self.open() as stream:
+            placed = ((block, stream.position) for block in self._blocks(stream, self._shape.skipped_lines))
+            for table, with_notes, end in map_ahead(look_at, placed):
+                has_notes = has_notes or with_notes
+                cuts.append(Cut(end, cuts[-1].rows + len(table)))
+                for index, survey in surveys.items():
+                    survey.add(table[index])
+        self._cuts = cuts
         self._set_schema({index: survey.type for index, survey in surveys.items()}, has_notes)
 
     def _label(self, column: pa.ChunkedArray, name: str) -> pa.Array:
         return as_type(column.combine_chunks(), self.schema.field(name).type)
 
     def tables(self, stream: Stream) -> Iterator[pa.Table]:
-        shape = self._shape
-        blocks = stream.line_blocks(source.BLOCK_SIZE, shape.skipped_lines)
-        if shape.delimiter in (SPACES, WHOLE_LINE):
-            yield from map(self._split_lines, blocks)
-            return
+        return map(self._table, self._blocks(stream, self._shape.skipped_lines))
+
+    def tables_between(self, stream: Stream, first: Cut, last: Cut) -> Iterator[pa.Table]:
+        skipped_lines = 0 if first.byte else self._shape.skipped_lines
+        return map(self._table, self._blocks(stream.between(first.byte, last.byte), skipped_lines))
+
+    def _blocks(self, stream: Stream, skipped_lines: int) -> Iterator[str]:
+        """Of whole rows."""
+        delimiter, blocks = self._shape.delimiter, stream.line_blocks(source.BLOCK_SIZE, skipped_lines)
         is_list = self.tokenizer.row_forms.value_in_line and self.location.suffix not in TABLE_SUFFIXES
-        quotes = Quotes(shape.delimiter, shape.delimiter != "\t" and not is_list, self._is_row)
+        if delimiter not in (SPACES, WHOLE_LINE):
+            blocks = Quotes(delimiter, delimiter != "\t" and not is_list, self._is_row).mend(blocks, skipped_lines + 1)
         try:
-            yield from map(self._parse, quotes.mend(blocks, shape.skipped_lines + 1))
+            yield from blocks
         except UnclearTableError as error:
             raise self.error(str(error)) from None
+
+    def _table(self, block: str) -> pa.Table:
+        return self._split_lines(block) if self._shape.delimiter in (SPACES, WHOLE_LINE) else self._parse(block)
 
     @cached_property
     def _column_keys(self) -> list[str]:

@@ -1,7 +1,9 @@
 """Arrow tables -> records: what the formats with columns share."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +22,13 @@ NOTE = "note"
 PLACEHOLDERS = MISSING | {"TRUE", "FALSE", "True", "False"}
 
 
+class Cut(NamedTuple):
+    """A place between two rows of a file."""
+
+    byte: int
+    rows: int
+
+
 class Table(Source):
     """A row's id comes from a column such as `id` or `name`."""
 
@@ -28,12 +37,29 @@ class Table(Source):
     _second_column: int | None
     # The names under which the other columns travel, by their index.
     _labels: dict[int, str]
+    # From the start of the file to its end, if it `is_splittable`.
+    _cuts: Sequence[Cut] = ()
 
     def tables(self, stream: Stream) -> Iterator[pa.Table]:
         raise NotImplementedError
 
+    def tables_between(self, stream: Stream, first: Cut, last: Cut) -> Iterator[pa.Table]:
+        raise NotImplementedError
+
     def read(self, stream: Stream) -> Iterator[Records]:
-        for table in filter(len, self.tables(stream)):
+        return self._records(self.tables(stream))
+
+    def read_range(self, stream: Stream, start: int, stop: int) -> Iterator[Records]:
+        return self._records(self.tables_between(stream, self._cut_from(start), self._cut_from(stop)))
+
+    def records_before(self, start: int) -> int:
+        return self._cut_from(start).rows
+
+    def _cut_from(self, byte: int) -> Cut:
+        return self._cuts[bisect_left(self._cuts, (byte,), hi=len(self._cuts) - 1)]
+
+    def _records(self, tables: Iterator[pa.Table]) -> Iterator[Records]:
+        for table in filter(len, tables):
             names = pa.nulls(len(table), TEXT) if self._id_column is None else as_text(table[self._id_column])
             columns = {name: self._label(table[index], name) for index, name in self._labels.items()}
             records = Records(self.location.name, names, as_text(table[self._value_column]).fill_null(""), columns)
