@@ -6,7 +6,7 @@ import pytest
 from support import SHARED, needs_shared, shared_tokenizer
 
 import domain_tokenizers as dt
-from domain_tokenizers.training import CausalLMCollator, FastaWindows, MaskedLMCollator
+from domain_tokenizers.training import CausalLMCollator, FastaWindows, LabelCollator, MaskedLMCollator
 
 pytestmark = needs_shared
 each_checkpoint = pytest.mark.parametrize(
@@ -54,3 +54,16 @@ def test_overlapping_kmers_are_picked_in_runs():
     picks = "".join("x" if label != -100 else "." for label in labels[0, 7:-7].tolist())
     assert min(map(len, re.findall(r"(?<=\.)x+(?=\.)", picks))) == 6
     assert picks.count("x") / len(picks) == pytest.approx(0.15, abs=0.015)
+
+
+@each_checkpoint
+def test_a_label_lands_on_the_token_of_its_symbol(folder):
+    tokenizer = shared_tokenizer(folder)
+    value = RAW[type(tokenizer)][0]
+    symbols = [letter for letter in value if letter.isalpha()]
+    labels = [7 if place == 2 else None for place in range(len(symbols))]
+    text = tokenizer.render(value)
+    for row in ({tokenizer.column_names[0]: value}, {"text": text}, {"input_ids": tokenizer.encode(text)}):
+        batch = LabelCollator(tokenizer)([row | {"label": labels}])
+        (token,) = tokenizer.convert_ids_to_tokens(batch["input_ids"][batch["labels"] == 7].tolist())
+        assert symbols[2] in token.upper().replace("U", "T")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..engine import Array
-from .rows import Value
+from .rows import Text, Value
 
 if TYPE_CHECKING:
     from .base import DomainTokenizer
@@ -31,4 +31,11 @@ class Augmenter:
 
     def read(self, tokenizer: "DomainTokenizer", content: Value) -> Value:
         """What `vary` is given for a value, a text or ids. After a ValueError the row stays as it is."""
-        return tokenizer.value_of(content)
+        return whole_value(tokenizer, content)
+
+
+def whole_value(tokenizer: "DomainTokenizer", content: Value) -> Value:
+    """As `value_of`, but a text that is its own value does not go through ids, where a symbol could be lost."""
+    if isinstance(content, Text) and tokenizer.from_text(text := str(content)) == text:
+        return text
+    return tokenizer.value_of(content)

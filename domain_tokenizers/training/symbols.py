@@ -1,15 +1,11 @@
-"""From what is known of each symbol (base, residue, atom) to what is known of each token."""
+"""From what is known of each symbol (base, residue, atom) to what is known of each token.
+
+`places` is a row of `token_index`: where each symbol's token is, or -1.
+"""
 
 import numpy as np
 
-from ..adapters.base import DomainTokenizer
-from ..adapters.rows import Value
 from ..engine import Array
-
-
-def symbol_places(tokenizer: DomainTokenizer, value: Value) -> Array:
-    """The place of each symbol's token. It is negative for a symbol that has none."""
-    return tokenizer.token_index([value]).ids.astype(np.int64)
 
 
 def mean_by_token(weights: Array, places: Array, length: int) -> Array:

@@ -73,7 +73,7 @@ class LabelCollator(SequenceCollator):
         lengths = [len(labels) for labels in given]
         if len(set(lengths)) > 1:
             return True
-        return all(len(self._symbol_places(example.input)) == lengths[0] for example in examples)
+        return list(map(len, self._symbol_places([example.input for example in examples]))) == lengths
 
     def _is_series(self, label: Value) -> bool:
         """A string that is no class is a class for each symbol, as secondary structure is written."""
@@ -89,7 +89,7 @@ class LabelCollator(SequenceCollator):
         return numbers.reshape(len(given), -1)
 
     def _token_labels(self, parts: Parts, given: Sequence[Value]) -> Mark:
-        places = [self._symbol_places(parts.input(row)) for row in range(len(given))]
+        places = self._symbol_places([parts.input(row) for row in range(len(given))])
         for row, labels in enumerate(given):
             if (count := len(labels) if isinstance(labels, list | tuple | str) else 1) != len(places[row]):
                 raise ValueError(

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from ...adapters.augmentation import whole_value
 from ...adapters.base import DomainTokenizer
 from ...adapters.rows import Example, Row, Text, Value, is_ids
 from ...engine import IGNORED_LABEL, Array, Ragged
 from ...engine.ragged import ONE_TOKEN
-from ..symbols import mean_by_token, symbol_places
+from ..symbols import mean_by_token
 from .answers import AnswerMarkers
 from .base import Collator
 from .token_rows import Mark, TokenRows
@@ -178,7 +179,7 @@ class SequenceCollator(Collator):
             return np.full(length, weights)
         if is_ids(content) and len(weights) == length:
             return weights
-        places = self._symbol_places(content)
+        (places,) = self._symbol_places([content])
         if len(weights) == len(places):
             return mean_by_token(weights, places, length)
         if len(weights) != length:
@@ -186,12 +187,14 @@ class SequenceCollator(Collator):
             raise ValueError(f"row {row} of the batch has {counts}")
         return weights
 
-    def _symbol_places(self, content: Value) -> Array:
-        """For each symbol of an input, the place of its token among the row's ids."""
-        places = symbol_places(self.tokenizer, self.tokenizer.value_of(content))
-        if not is_ids(content):
-            return places
-        # Given ids may lack the start token, or have padding before it.
+    def _symbol_places(self, contents: Sequence[Value]) -> list[Array]:
+        """For each symbol of each input, the place of its token among the row's ids, or -1."""
+        rows = self.tokenizer.token_index([whole_value(self.tokenizer, content) for content in contents]).rows()
+        pairs = zip(rows, contents, strict=True)
+        return [self._among_given(places, content) if is_ids(content) else places for places, content in pairs]
+
+    def _among_given(self, places: Array, content: Value) -> Array:
+        """Given ids may lack the start token, or have padding before it."""
         ids, opening = np.asarray(content), self.tokenizer.engine.templates[False, True].before
         first = int((ids != self._distinct_pad_id()).argmax()) if len(ids) else 0
         has_opening = ids[first : first + len(opening)].tolist() == opening
@@ -212,7 +215,7 @@ class SequenceCollator(Collator):
     def _weights_by_symbol(self, content: Value, by_id: Array) -> Array:
         if len(by_id) != (length := len(self._ids([content]).ids)):
             raise ValueError(f"a row has {length} ids, but {len(by_id)} {LOSS_WEIGHTS}")
-        return by_id[self._symbol_places(content)]
+        return by_id[self._symbol_places([content])[0]]
 
 
 def known_order(order: Array | None, column: str) -> Array:

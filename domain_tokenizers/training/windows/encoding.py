@@ -12,7 +12,7 @@ from ...adapters.rows import Example, Value
 from ...engine import Array, Ragged
 from ...engine.ragged import offsets_of
 from ...errors import UnknownSymbolError
-from ..symbols import mean_by_token, symbol_places
+from ..symbols import mean_by_token
 from .fasta import Stretches
 
 BYTES = np.arange(256, dtype=np.uint8)
@@ -68,7 +68,7 @@ class WindowEncoder:
         fields = {"input_ids": Ragged(ids.ids.astype(np.int64), ids.offsets)}
         if self._weights is not None:
             by_symbol = Ragged(stretches.looked_up(self._weights), offsets_of(windows.lengths)).rows()
-            places = [symbol_places(self._tokenizer, value) for value in values]
+            places = self._tokenizer.token_index(values).rows()
             weights = list(map(mean_by_token, by_symbol, places, ids.lengths.tolist()))
             fields["loss_weights"] = Ragged(np.concatenate(weights), ids.offsets)
         return fields
