@@ -4,7 +4,16 @@ import random
 
 import numpy as np
 import pytest
-from engine_support import ASCII_TEXTS, REGEXES, assert_same_ids, kernel_only, pipelines, stock_ids, texts_for
+from engine_support import (
+    ASCII_TEXTS,
+    REGEXES,
+    assert_same_ids,
+    in_pieces,
+    kernel_only,
+    pipelines,
+    stock_ids,
+    texts_for,
+)
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import CHECKPOINTS, PRESETS, compiled, example_texts, shared_tokenizer, stock_twin
@@ -99,6 +108,20 @@ def test_any_covered_pipeline_equals_the_backend(backend, texts):
     assume("listed before" not in (engine.fallback_reason or ""))
     with kernel_only():
         assert engine.encode(Texts(texts)).tolist() == stock_ids(backend, texts)
+
+
+def test_word_pieces_of_whole_sequences_need_few_states():
+    generator, vocab = random.Random(0), ["?", "A", "C", "AC", "##A", "##C", "##CA", "##CAC"]
+    backend = Tokenizer(models.WordPiece({token: index for index, token in enumerate(vocab)}, unk_token="?"))
+    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    backend.post_processor = processors.BertProcessing(("]", 9), ("[", 8))
+    texts = ["".join(generator.choices("AC" * 99 + "N ", k=generator.randrange(130))) for _ in range(500)]
+    engine = Engine(backend, Policy())
+    with kernel_only():
+        assert engine.encode(Texts(texts), True).tolist() == [row.ids for row in backend.encode_batch(texts)]
+        parts = in_pieces(engine.encode, "A" * 400 + " AC", [150, 300, 399])
+    assert [part.ids.tolist() for part in parts] == [[], [], [], [0, 3]]
+    assert len(engine.machine._states) < 9
 
 
 def test_long_runs_need_no_more_states():

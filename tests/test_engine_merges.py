@@ -73,7 +73,7 @@ def test_a_short_first_call_builds_no_tables():
     engine = Engine(Tokenizer(models.BPE({"a": 0, "aa": 1}, [("a", "a")])), Policy())
     with compiled(False):
         assert engine.encode(Texts(["aaa"])).tolist() == [[1, 0]] == [engine.encode_short("aaa", True)]
-    assert "tables" not in vars(engine.merges)
+    assert "tables" not in vars(engine.second_pass)
 
 
 @needs_shared

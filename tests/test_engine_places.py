@@ -62,6 +62,18 @@ def test_dropped_characters_are_marked():
     assert list(engine.backend.unknowns(text)) == [(1, 1, "l", 4), (1, 3, "x", 4)]
 
 
+def test_unknown_words_get_the_policys_ids():
+    class ByFirstLetter(Policy):
+        def unknown(self, piece, unk_id):
+            return 3 + "AN".index(piece)
+
+    backend = Tokenizer(models.WordPiece({"?": 0, "A": 1, "##A": 2}, unk_token="?"))
+    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    with kernel_only():
+        located = Engine(backend, ByFirstLetter(spare_ids=2)).locate(Texts(["AAN AA NA"]))
+    assert places(located) == [(3, 0, 3), (1, 4, 5), (2, 5, 6), (4, 7, 9)]
+
+
 @given(backend=pipelines(), texts=st.lists(TEXTS, min_size=3, max_size=3))
 def test_the_kernel_marks_what_the_backend_marks(backend, texts):
     backend.normalizer = None

@@ -10,14 +10,14 @@ from .backend import Backend, check_length
 from .carry import Carry, OpenText
 from .compile.patterns import InexpressibleError
 from .compile.pipeline import View
-from .compile.restate import Restater, merges_of
+from .compile.restate import Restater, second_pass_of
 from .decoder import Decoder
 from .policy import Policy
-from .ragged import Array, Ragged, Slot, assemble, offsets_of
+from .ragged import Array, Ragged, offsets_of
 from .route import Progress, Route, span_dtype
 from .runtime import built_once, is_warm
 from .spec import Spec, python_parts, serialized_without
-from .template import BARE, Template
+from .template import BARE, Template, laid_out
 from .texts import Texts
 from .tokens import Located, Tokens
 
@@ -43,7 +43,7 @@ class Engine:
         }
         framing = [token_id for template in self.templates.values() for token_id in template.special_ids]
         self.dtype = np.min_scalar_type(max([self.size - 1 + policy.spare_ids, *framing]))
-        self.merges = merges_of(self.spec, self.backend.tokenizer, range(self.size, self.size + policy.spare_ids))
+        self.second_pass = second_pass_of(self.spec, self.backend.tokenizer, policy, self.size)
         self._routes: dict[View, Route | None] = {}
         self._uncovered: str | None = None
         route = self._route(View.IDS)
@@ -52,7 +52,7 @@ class Engine:
     @property
     def fallback_reason(self) -> str | None:
         """Why every text goes to the backend, at the stock speed. None for a tokenizer that runs on the engine."""
-        part = self._uncovered if self.machine is None else self.merges and self.merges.tables
+        part = self._uncovered if self.machine is None else self.second_pass and self.second_pass.tables
         return f"The engine does not cover {part}." if isinstance(part, str) else None
 
     @built_once
@@ -65,7 +65,7 @@ class Engine:
             return self._in_pieces(texts, template, View.IDS, carry).rows
         if template.is_frame:
             return self.tokens(texts, template).rows
-        return _laid_out(self.tokens(texts).rows, template.slots["input_ids"])
+        return template.around(self.tokens(texts).rows)
 
     def locate(self, texts: Texts, add_special_tokens: bool = False, carry: Carry | None = None) -> Located:
         """The ids, and the characters of its text that each stands for. The template's tokens get (0, 0).
@@ -84,15 +84,15 @@ class Engine:
         template = self.templates[False, add_special_tokens]
         if self.machine is None or not template.is_frame:
             return None
-        ids = self.machine.walk(text)
-        if ids is not None and self.merges:
-            ids = self.backend.encode([text], [0])[0]
+        if self.second_pass and (is_warm() or not text.isascii()):
+            return None
+        ids = self.backend.encode([text], [0])[0] if self.second_pass else self.machine.walk(text)
         return None if ids is None else template.before + ids + template.after
 
     def tokens(self, texts: Texts, template: Template = BARE, view: View = View.IDS) -> Tokens:
         """Whole texts, each inside the template's frame. Places go only with the bare template."""
         route = self._route(view)
-        if route and (not self.merges or route.can_take(0 if is_warm() else texts.size())):
+        if route and (not self.second_pass or route.can_take(0 if is_warm() else texts.size())):
             tokens, refused = route.run(texts, template)
             if not len(refused):
                 return tokens
@@ -108,7 +108,7 @@ class Engine:
                 for name in self.python_parts.keys() - {"decoder"}:
                     raise InexpressibleError(f"a {name.replace('_', '-')} that is written in Python")
                 restater = Restater(self.spec, self.backend.tokenizer, self.policy, view)
-                self._routes[view] = Route(restater.pipeline(self.merges, self.dtype))
+                self._routes[view] = Route(restater.pipeline(self.second_pass, self.dtype))
             except (InexpressibleError, RecursionError) as error:
                 self._routes[view] = None
                 self._uncovered = str(error) if isinstance(error, InexpressibleError) else "so long a token or regex"
@@ -170,19 +170,15 @@ class Engine:
         return Tokens.of_one_row([column[text.tokens_given :] for column in whole.columns])
 
 
-def _laid_out(rows: Ragged, slots: list[Slot]) -> Ragged:
-    return assemble(rows.ids, rows.offsets[None, :-1], rows.lengths[None], slots)
-
-
 def _framed(tokens: Tokens, template: Template, opens: bool = True, closes: bool = True) -> Tokens:
     """The ids and spans, with the template's tokens before the text, after it, or both."""
     if template.is_frame and not template.special_ids:
         return Tokens(tokens.columns[:2], tokens.offsets)
     kept = slice(0 if opens else template.opening, None if closes else template.opening + 1)
 
-    def laid_out(values: Array, field: str) -> Ragged:
-        return _laid_out(Ragged(np.ascontiguousarray(values), tokens.offsets), template.slots[field][kept])
+    def framed(values: Array, field: str) -> Ragged:
+        return laid_out(Ragged(np.ascontiguousarray(values), tokens.offsets), template.slots[field][kept])
 
-    ids, offsets = laid_out(tokens.columns[0], "input_ids")
-    spans = [np.stack([laid_out(side, "offset_mapping").ids for side in both.T], 1) for both in tokens.columns[1:2]]
+    ids, offsets = framed(tokens.columns[0], "input_ids")
+    spans = [np.stack([framed(side, "offset_mapping").ids for side in both.T], 1) for both in tokens.columns[1:2]]
     return Tokens((ids, *spans), offsets)

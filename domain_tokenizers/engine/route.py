@@ -1,6 +1,6 @@
-"""The fast way from texts to tokens: the machine, then the merges if there are any, then the places if they are wanted.
+"""The fast way from texts to tokens: the machine, a second pass if the model needs one, and places if wanted.
 
-text --machine--> tape --merges--> ids --places--> starts, ends and words
+text --machine--> tape --second pass--> ids --places--> starts, ends and words
 """
 
 from dataclasses import dataclass, field
@@ -9,12 +9,13 @@ from itertools import pairwise
 import numpy as np
 
 from .compile.machine import START, Machine
-from .compile.merges import FIRST_CODE, MergeTables
+from .compile.merges import FIRST_CODE
 from .compile.pipeline import Pipeline, View
 from .compile.stages import Mark
 from .ragged import Array, Ragged, offsets_of
-from .runtime import compiled_module, even_bounds, is_warm, kernel, run_parts, thread_count, worth_compiling
+from .runtime import even_bounds, is_warm, kernel, run_parts, thread_count, worth_compiling
 from .scanner import even_row_ranges, scan_piece, scan_rows, scan_time, walk_rows
+from .second_pass import NO_SIZES, run_second_pass
 from .template import BARE, Template
 from .texts import Texts
 from .tokens import Tokens
@@ -27,7 +28,6 @@ NOT_YET = -1
 # Where the reading of a tape stands: the next character, the start and end of the token under way, the start of the
 # characters that lead the next one, and the word.
 _TEXT_START = (0, NOT_YET, 0, NOT_YET, 1)
-_NO_SIZES = np.empty(0, np.uint32)
 
 
 @dataclass
@@ -44,9 +44,9 @@ class Route:
         self.pipeline, self.machine = pipeline, Machine(pipeline)
 
     def can_take(self, work: int) -> bool:
-        """Merges run only compiled, and their tables are built only once the process has done enough work."""
-        merges = self.pipeline.merges
-        return merges is None or (worth_compiling(work) and isinstance(merges.tables, MergeTables))
+        """A second pass runs only compiled, and its tables are built only once the process has done enough work."""
+        model = self.pipeline.second_pass
+        return model is None or (worth_compiling(work) and not isinstance(model.tables, str))
 
     def run(self, texts: Texts, template: Template) -> tuple[Tokens, Array]:
         """The tokens, and the rows that were refused. Places go only with the bare template."""
@@ -90,13 +90,12 @@ class Route:
     def _read(
         self, tape: Ragged, template: Template, progress: Progress | None = None, is_open: bool = False
     ) -> Tokens:
-        pipeline, merges = self.pipeline, self.pipeline.merges
-        symbols = _without_marks(tape, WORD if merges else FIRST_CODE) if pipeline.has_places else tape
-        if merges:
-            assert isinstance(merges.tables, MergeTables)
-            rows, sizes, read = _merge(merges.tables, symbols, template, pipeline, is_open)
+        pipeline = self.pipeline
+        symbols = _without_marks(tape, WORD if pipeline.second_pass else FIRST_CODE) if pipeline.has_places else tape
+        if pipeline.second_pass:
+            rows, sizes, read = run_second_pass(pipeline, symbols, template, is_open)
         else:
-            rows, sizes = symbols._replace(ids=(symbols.ids - FIRST_CODE).astype(pipeline.id_dtype)), _NO_SIZES
+            rows, sizes = symbols._replace(ids=(symbols.ids - FIRST_CODE).astype(pipeline.id_dtype)), NO_SIZES
         columns = [rows.ids]
         if pipeline.has_places:
             spans, words = np.empty((len(rows.ids), 2), span_dtype(pipeline.view)), np.empty(len(rows.ids), np.uint32)
@@ -111,23 +110,6 @@ class Route:
 def span_dtype(view: View) -> np.dtype:
     """A stock span is two halves of one 64-bit value, so that it can be moved about like an id."""
     return np.dtype(np.uint32 if view is View.STOCK_PLACES else np.int64)
-
-
-def _merge(
-    tables: MergeTables, symbols: Ragged, template: Template, pipeline: Pipeline, is_open: bool
-) -> tuple[Ragged, Array, int]:
-    """The ids, how many symbols each has if places are wanted, and how many symbols are settled."""
-    kernels, (codes, offsets) = compiled_module("merge"), symbols
-    last = np.empty(len(codes), np.uint16)
-    kernels.find_last_tokens(codes, tables.columns, tables.steps, tables.rules, tables.candidates, tables.longest, last)
-    if is_open:
-        offsets = np.array([0, kernels.settled_end(last, tables.lengths, tables.longest)])
-    out = np.empty(len(codes) + (len(offsets) - 1) * len(template.frame) + 1, pipeline.id_dtype)
-    sizes, bounds = np.empty(len(out), np.uint32) if pipeline.has_places else _NO_SIZES, np.empty_like(offsets)
-    spelling = (tables.lengths, tables.ids, tables.symbol_ids)
-    kernels.read_back(codes, offsets, last, *spelling, template.frame, template.opening, out, bounds, sizes)
-    start = bounds.item(0)
-    return Ragged(out[start:].copy(), bounds - start), sizes[start:], offsets.item(-1)
 
 
 def _without_marks(tape: Ragged, lowest_kept: int) -> Ragged:

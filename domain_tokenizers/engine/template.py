@@ -3,7 +3,7 @@
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from .ragged import COPY, ONE_TOKEN, Array, Slot, offsets_of
+from .ragged import COPY, ONE_TOKEN, Array, Ragged, Slot, assemble, offsets_of
 
 _PROBE_IDS = {"a": 2**31 - 2, "b": 2**31 - 1}
 
@@ -35,6 +35,13 @@ class Template:
         self.is_frame = not pair and texts.count(0) == 1
         self.opening = texts.index(0) if 0 in texts else 0
         self.before, self.after = self.special_ids[: self.opening], self.special_ids[self.opening :]
+
+    def around(self, rows: Ragged) -> Ragged:
+        return laid_out(rows, self.slots["input_ids"])
+
+
+def laid_out(rows: Ragged, slots: list[Slot]) -> Ragged:
+    return assemble(rows.ids, rows.offsets[None, :-1], rows.lengths[None], slots)
 
 
 def _overflows_alike(probe: Tokenizer, pair: bool, add_special_tokens: bool) -> bool:

@@ -98,7 +98,7 @@ class Machine:
         for character in ASCII[FIRST_LETTER:]:
             state, emitted = self.move(home, character) or (home, ())
             ids[character] = emitted[0] if state == home and len(emitted) == 1 else NO_ID
-        if self.pipeline.merges:
+        if self.pipeline.second_pass:
             pays = sum(ids.get(letter, NO_ID) == NO_ID for letter in alphabet) <= len(alphabet) // 4
         else:
             pays = bool(first) and all(ids.get(letter) != NO_ID for letter in alphabet)

@@ -8,6 +8,7 @@ from tokenizers import models
 from ..policy import Policy
 from .patterns import InexpressibleError
 from .stages import END, MAX_HELD, Item, Mark, bounded, dropped
+from .word_pieces import symbol_of
 
 
 @dataclass
@@ -70,6 +71,24 @@ class SpelledWords(Model):
             out.append(self._unknown(piece) if token.id == self.unk_id and token.value != piece else token.id)
         out += [Mark.WORD] if piece else []
         return self.start
+
+
+@dataclass
+class Symbols:
+    """Passes characters on to `WordPieces`. The state is whether a piece has begun."""
+
+    codes: dict[int, int]
+    start: ClassVar[bool] = False
+    growth: ClassVar[int] = 1
+
+    def feed(self, has_begun: bool, character: str, out: list[Item]) -> bool:
+        if character == END:
+            out += [Mark.WORD] * has_begun
+        elif symbol_of(character) in self.codes:
+            out += [Mark.PART, symbol_of(character)]
+        else:
+            raise InexpressibleError("a character beyond ASCII that is in no token")
+        return character != END
 
 
 class Spelling(NamedTuple):

@@ -10,6 +10,9 @@ import numpy as np
 from .merges import FIRST_CODE, Merges
 from .patterns import InexpressibleError
 from .stages import CUT, END, MAX_HELD, Item, Mark, Stage
+from .word_pieces import WordPieces
+
+SecondPass = Merges | WordPieces
 
 
 class View(Enum):
@@ -29,10 +32,10 @@ _ONE_CHARACTER = (Mark.DROP, Mark.LEAD, Mark.PART)
 @dataclass
 class Pipeline:
     """It writes ids, unless a later pass needs more. Then it writes a tape of marks and of codes from FIRST_CODE on:
-    the symbols of `merges`, or else ids moved up by FIRST_CODE."""
+    the symbols of `second_pass`, or else ids moved up by FIRST_CODE."""
 
     stages: list[Stage]
-    merges: Merges | None
+    second_pass: SecondPass | None
     view: View
     id_dtype: np.dtype
     characters: list[str]
@@ -41,19 +44,20 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         self.has_places = self.view is not View.IDS
-        self.writes_ids = not (self.merges or self.has_places)
+        self.writes_ids = not (self.second_pass or self.has_places)
         self.start = tuple((stage.start, ()) for stage in self.stages)
+        codes_a_character = 4 if self.has_places else 2 if self.second_pass else 1
         # The most that is written for one byte of text.
-        self.growth = prod(stage.growth for stage in self.stages) * (4 if self.has_places else 2 if self.merges else 1)
-        if self.merges:
-            self.dtype = np.min_scalar_type(FIRST_CODE + len(self.merges.codes))
+        self.growth = prod(stage.growth for stage in self.stages) * codes_a_character
+        if self.second_pass:
+            self.dtype = np.min_scalar_type(FIRST_CODE + len(self.second_pass.codes))
         else:
             self.dtype = self.id_dtype if self.writes_ids else np.dtype(np.uint32)
 
     @property
     def alphabet(self) -> list[str]:
         """The characters that ordinary text is likely to be made of."""
-        return self.merges.letters if self.merges else self.characters
+        return self.second_pass.letters if self.second_pass else self.characters
 
     def feed(self, states: tuple[StageState, ...], character: str) -> tuple[tuple[StageState, ...], list[int]]:
         """Passes one character, or END, through all stages."""
@@ -71,7 +75,7 @@ class Pipeline:
     def _code(self, item: int | Mark) -> int:
         if isinstance(item, Mark):
             return item.value
-        return self.merges.codes[item] if self.merges else FIRST_CODE + item
+        return self.second_pass.codes[item] if self.second_pass else FIRST_CODE + item
 
 
 def _feed(stage: Stage, state: StageState, items: list[Item]) -> tuple[StageState, list[Item]]:

@@ -12,10 +12,11 @@ from ...errors import clip
 from ..policy import Policy
 from ..spec import Spec, parts_of, with_only
 from .merges import Merges
-from .models import Characters, SpelledWords, WholeWords
+from .models import Characters, SpelledWords, Symbols, WholeWords
 from .patterns import InexpressibleError, Pattern, escape, is_one_character, longest_of
-from .pipeline import Pipeline, View
+from .pipeline import Pipeline, SecondPass, View
 from .stages import AddedTokens, Item, Mark, PrefixSpace, Replace, Split, SplitByKind, Stage, Strip, ToBytes, Translate
+from .word_pieces import WordPieces
 
 COMPOSING = {"NFC", "NFKC"}
 UNICODE_FORMS = {*COMPOSING, "NFD", "NFKD", "BertNormalizer"}
@@ -26,13 +27,23 @@ UNCOVERED_BPE_OPTIONS = ("dropout", "ignore_merges", "continuing_subword_prefix"
 MAX_GROWTH = 64
 
 
-def merges_of(spec: Spec, backend: Tokenizer, spare_ids: range) -> Merges | None:
+def second_pass_of(spec: Spec, backend: Tokenizer, policy: Policy, size: int) -> SecondPass | None:
     model = spec["model"]
-    if model["type"] != "BPE" or not model["merges"]:
-        return None
     other_ids = [backend.token_to_id(token["content"]) for token in spec["added_tokens"]]
-    other_ids += [model["vocab"].get(model["unk_token"], 0), *spare_ids]
-    return Merges(backend.model, model["vocab"], model["merges"], other_ids)
+    other_ids += range(size, size + policy.spare_ids)
+    if model["type"] == "BPE" and model["merges"]:
+        unk_id = model["vocab"].get(model["unk_token"], 0)
+        return Merges(backend.model, model["vocab"], model["merges"], [*other_ids, unk_id])
+    # A splitting rule leaves few distinct pieces, which the machine spells faster by itself.
+    has_rule = any(part["type"] in ("Split", "FixedLength") for part in parts_of(spec["pre_tokenizer"]))
+    if _spells_words(model) and model["unk_token"] in model["vocab"] and not (has_rule or policy.refused_starts):
+        return WordPieces(model, other_ids, policy)
+    return None
+
+
+def _spells_words(model: Spec) -> bool:
+    prefix = model.get("continuing_subword_prefix")
+    return model["type"] == "WordPiece" and any(token.startswith(prefix) for token in model["vocab"])
 
 
 @dataclass
@@ -44,17 +55,17 @@ class Restater:
     policy: Policy
     view: View
 
-    def pipeline(self, merges: Merges | None, id_dtype: np.dtype) -> Pipeline:
+    def pipeline(self, second_pass: SecondPass | None, id_dtype: np.dtype) -> Pipeline:
         stages = [
             *self._added_tokens(normalized=False),
             *self._normalizers(),
             *self._added_tokens(normalized=True),
             *(stage for part in parts_of(self.spec["pre_tokenizer"]) for stage in self._pre_tokenizer(part)),
-            self._model(self.spec["model"]),
+            Symbols(second_pass.codes) if isinstance(second_pass, WordPieces) else self._model(self.spec["model"]),
         ]
         characters = [token for token in self.spec["model"]["vocab"] if len(token) == 1 and token.isascii()]
         composes = any(part["type"] in COMPOSING for part in parts_of(self.spec["normalizer"]))
-        pipeline = Pipeline(stages, merges, self.view, id_dtype, characters, composes)
+        pipeline = Pipeline(stages, second_pass, self.view, id_dtype, characters, composes)
         if pipeline.growth > MAX_GROWTH:
             raise InexpressibleError("a normalizer that makes text many times longer")
         return pipeline
@@ -148,7 +159,7 @@ class Restater:
         if model["type"] == "WordLevel":
             return WholeWords(vocab, unk_id, self.policy)
         if model["type"] == "WordPiece":
-            if any(token.startswith(model["continuing_subword_prefix"]) for token in vocab):
+            if _spells_words(model):
                 if unk_id is None:
                     raise InexpressibleError("a WordPiece model without its unknown token")
                 return SpelledWords(vocab, unk_id, self.policy, self.backend.model)
