@@ -94,6 +94,12 @@ def test_merges_without_a_tokenizer_file(tmp_path):
     tokenizer = dt.load(tmp_path)
     assert (tokenizer.encode(value), len(tokenizer)) == (backend.encode(value).ids, backend.get_vocab_size())
 
+    # In the forms that the checkpoint's own class, and `tokenizers` before 0.20, read.
+    tokenizer.save_pretrained(tmp_path / "saved")
+    merges = (tmp_path / "merges.txt").read_text()
+    assert (tmp_path / "saved/merges.txt").read_text() == merges
+    assert json.loads((tmp_path / "saved/tokenizer.json").read_text())["model"]["merges"] == merges.splitlines()[1:]
+
 
 @pytest.mark.parametrize(
     ("tokens", "value", "text"),

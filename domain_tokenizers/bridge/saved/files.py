@@ -75,6 +75,15 @@ def read_vocab(path: str | Path) -> dict[str, int]:
     return vocab
 
 
+def spell_merges_plainly(path: str) -> None:
+    """Rewrites a tokenizer.json's merges as "A C". Many models need a `tokenizers` too old to read them as pairs."""
+    spec = read_json(path)
+    merges = [" ".join(pair) for pair in spec["model"]["merges"]]
+    if merges and all(merge.count(" ") == 1 for merge in merges):
+        spec["model"]["merges"] = merges
+        Path(path).write_text(json.dumps(spec, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
 def content_of(token: Json | str | None) -> str | None:
     """A config file holds a token as its text, or with its flags."""
     return token.get("content") if isinstance(token, dict) else token

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
 from ...engine.runtime import LOCK
@@ -27,6 +27,7 @@ from .files import (
     read_backend,
     read_json,
     read_vocab,
+    spell_merges_plainly,
 )
 from .hub import push_files
 from .recipes import Recipe
@@ -162,6 +163,8 @@ class SavedAsStockParts(Framing):
         config = self._complete_config(read_json(config_file), portable)
         text = json.dumps(config, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
         Path(config_file).write_text(text, encoding="utf-8")
+        if isinstance(self._tokenizer.model, models.BPE):
+            spell_merges_plainly(next(file for file in others if file.endswith(TOKENIZER_FILE)))
         shim = folder / f"{SHIM_MODULE}.py"
         shim.write_text(SHIM.format(name=type(self).__name__), encoding="utf-8")
 
