@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from Bio.Seq import Seq
 from hypothesis import given
 from hypothesis import strategies as st
 from support import MAIN_PRESETS, PRESETS, compiled, example_texts, shared_tokenizer
@@ -75,6 +76,14 @@ def test_dative_bonds_and_notes_outlive_rewriting():
     assert canonical[0].endswith(" |&1:1|")
     assert tokenizer.canonical(tokenizer.randomized([racemate], seed=1)) == canonical
     assert tokenizer.canonical([grouped]) == [grouped]
+
+
+@pytest.mark.parametrize(
+    ("preset", "method"), [("dna", "loss_weights"), ("dna", "token_index"), ("dna", "prompt"), ("smiles", "is_valid")]
+)
+def test_one_sequence_object_is_no_batch(preset, method):
+    with pytest.raises(TypeError, match="got one Seq"):
+        getattr(shared_tokenizer(preset), method)(Seq("CC"))
 
 
 def test_classes_and_sizes():

@@ -2,9 +2,10 @@ import json
 
 import pytest
 from support import SHARED, needs_shared
+from tokenizers import Tokenizer, models
 
 import domain_tokenizers as dt
-from domain_tokenizers.check import check
+from domain_tokenizers.check import check, describe_engine
 
 
 def problems(folder):
@@ -33,6 +34,12 @@ def test_a_decoder_whose_prompts_are_ended(model, is_decoder, write, tmp_path, m
     dt.load("arithmetic-digits").save_pretrained(tmp_path)
     write("config.json", json.dumps(model))
     assert ("ends every prompt with [EOS]" in problems(tmp_path)) == is_decoder
+
+
+def test_it_says_why_a_tokenizer_is_off_the_engine():
+    unigram = Tokenizer(models.Unigram([("[UNK]", 0), *((base, -1) for base in "ACGT")], 0))
+    assert describe_engine(dt.load("dna")) == "runs on the engine"
+    assert "Unigram" in describe_engine(dt.DnaTokenizer(tokenizer_object=unigram)).partition("not on the engine")[2]
 
 
 def test_disagreeing_files(write, tmp_path):
