@@ -54,7 +54,7 @@ def check(source: str | os.PathLike[str], **hub_options: Any) -> list[Finding]:
 def describe_engine(tokenizer: DomainTokenizer) -> str:
     """Falling back is no finding, since the ids are the same."""
     reason = tokenizer.engine.fallback_reason
-    return "runs on the engine" if reason is None else f"runs at the stock speed, not on the engine: {reason}"
+    return "runs on the engine" if reason is None else f"runs at the stock speed, not on the engine. {reason}"
 
 
 def _declared_ids(files: SavedFiles) -> Iterator[tuple[str, str, int]]:
