@@ -13,7 +13,7 @@ import pyarrow as pa
 from common import SCRATCH, batch, seconds, table, times, tokenizers
 
 HERE = Path(__file__).parent
-PEERS = ["tokenizers==1.0.*", "tokie", "seqpro", "rustmolbpe"]
+PEERS = ["tokenizers==1.0.*", "tokie", "gigatoken", "seqpro", "rustmolbpe"]
 SIZES = {"dna": (10**6, 3 * 10**7), "smiles": (10**5, 10**7), "arithmetic": (10**4, 2 * 10**6)}
 
 

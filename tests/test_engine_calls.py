@@ -11,9 +11,10 @@ import yaml
 from engine_support import OPTIONS, assert_same_outcome, texts_for
 from hypothesis import given
 from hypothesis import strategies as st
-from support import CHECKPOINTS, MAIN_PRESETS, compiled, shared_tokenizer, stock_twin
+from support import CHECKPOINTS, MAIN_PRESETS, compiled, example_texts, shared_tokenizer, stock_twin
 
 import domain_tokenizers as dt
+from domain_tokenizers.bridge.call import Call
 
 
 @pytest.mark.filterwarnings("ignore:`max_length` is ignored")
@@ -55,6 +56,25 @@ def test_pad_equals_the_stock_class(data, options, use_kernels, row_type):
         assert_same_outcome(
             lambda: tokenizer.pad(features(), **options), lambda: stock_twin(tokenizer).pad(features(), **options)
         )
+
+
+@pytest.mark.parametrize("source", MAIN_PRESETS)
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"padding": True},
+        {"padding": True, "truncation": True, "max_length": 8, "pad_to_multiple_of": 4, "padding_side": "left"},
+        {"padding": "max_length", "truncation": True, "max_length": 30, "add_special_tokens": False},
+    ],
+)
+def test_a_small_padded_batch_is_one_call_of_a_kernel(source, side, options, monkeypatch):
+    tokenizer = shared_tokenizer(source, truncation_side=side)
+    texts, options = ["", *example_texts(tokenizer)], options | {"return_tensors": "pt"}
+    with compiled():
+        tokenizer(texts, **options)
+        monkeypatch.setattr(Call, "rows", None)
+        assert_same_outcome(lambda: tokenizer(texts, **options), lambda: stock_twin(tokenizer)(texts, **options))
 
 
 def test_a_repeated_call_follows_the_settings():

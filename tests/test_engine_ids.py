@@ -167,8 +167,18 @@ def test_changes_to_the_backend_are_followed():
 def test_a_token_that_is_added_to_the_backend_is_followed():
     tokenizer = dt.load("smiles")
     before = tokenizer.encode("CCl")
+    assert tokenizer.encode("CCl") == before and not tokenizer._snapshot.was_lent
     tokenizer.backend_tokenizer.add_tokens(["C"])
-    assert before != tokenizer.encode("CCl") == tokenizer.backend_tokenizer.encode("CCl").ids
+    assert before != tokenizer.encode("CCl") == stock_twin(tokenizer).encode("CCl")
+
+
+def test_a_backend_that_is_kept_for_later_is_followed():
+    tokenizer = dt.load("smiles")
+    backend = tokenizer.backend_tokenizer
+    before = [tokenizer.encode("CCl") for _ in range(3)]
+    backend.add_tokens(["C"])
+    del backend
+    assert before[0] != tokenizer.encode("CCl") == stock_twin(tokenizer).encode("CCl")
 
 
 class _Slices:

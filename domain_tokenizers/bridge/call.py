@@ -7,6 +7,7 @@ from transformers import BatchEncoding
 
 from ..engine import Engine, Ragged
 from ..engine.batch import Fields, Padding, Rows, Truncation, encode_rows, list_fields, offset_lists, pad_fields
+from ..engine.small_batch import SmallBatch
 from ..engine.texts import Texts
 from .lazy import LazyBatchEncoding
 from .lists import WORTH_A_SUBCLASS, IdRows
@@ -33,12 +34,28 @@ class Call(NamedTuple):
     return_tensors: str | None
     return_length: bool
     verbose: bool
+    small_batch: SmallBatch | None = None
+
+    def for_repeated_use(self, engine: Engine) -> "Call":
+        template = engine.templates[False, self.add_special_tokens]
+        is_plain = self.names == DEFAULT_FIELDS and not (self.overflows or self.return_length)
+        machine = engine.machine if is_plain and self.return_tensors else None
+        if machine and self.padding and SmallBatch.can_do(machine, template, self.truncation):
+            return self._replace(small_batch=SmallBatch(machine, template, self.truncation, self.padding))
+        return self
 
     def run(
         self, tokenizer: "EncodingOnEngine", engine: Engine, columns: Columns, is_single: bool
     ) -> BatchEncoding | None:
         """None if the backend has to answer after all."""
         source = self, engine, columns, tokenizer.pairs_like_python_backend
+        block = self.small_batch.encode(columns[0]) if self.small_batch else None
+        if block is not None:
+            if block.shape[2] > tokenizer.model_max_length:
+                tokenizer._eventual_warn_about_too_long_sequence(range(block.shape[2]), self.truncation, self.verbose)
+            arrays = {"input_ids": block[0], "attention_mask": block[1]}
+            tensors = arrays if self.return_tensors == "np" else as_tensors(arrays, self.return_tensors)
+            return LazyBatchEncoding.of(tensors, source, None)
         if is_single and (fields := self._short_fields(tokenizer, engine, columns)):
             return LazyBatchEncoding.of(fields, source, None)
         with_places = OFFSETS in self.names
@@ -70,7 +87,7 @@ class Call(NamedTuple):
         return {"input_ids": ids, "attention_mask": [1] * len(ids)}
 
     def _batch_fields(self, tokenizer: "EncodingOnEngine", rows: Rows, is_single: bool) -> Fields | None:
-        _, truncation, padding, names, overflows, return_tensors, return_length, verbose = self
+        _, truncation, padding, names, overflows, return_tensors, return_length, verbose, _ = self
         ragged = {name: rows.field(name) for name in names if name != "attention_mask"}
         longest, with_mask = rows.longest, len(ragged) < len(names)
         width = padding.width(longest) if padding else longest

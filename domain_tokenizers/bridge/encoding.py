@@ -1,7 +1,9 @@
 """`tok(...)` and `encode_ragged`."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from tokenizers import AddedToken, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerFast
@@ -11,7 +13,7 @@ from transformers.utils import PaddingStrategy
 from ..engine import Engine, Policy, Ragged
 from ..engine.backend import check_length, configure
 from ..engine.batch import Padding, Truncation
-from ..engine.runtime import LOCK
+from ..engine.runtime import CAN_READ_OBJECTS, LOCK
 from ..engine.spec import python_parts
 from ..engine.texts import Texts, check_batch
 from .call import OFFSETS, Call, Columns
@@ -28,16 +30,26 @@ REMEMBERED_CALLS = 256
 FIELD_ORDER = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask")
 
 
-class _Snapshot(NamedTuple):
-    fingerprint: list[object]
+@dataclass(slots=True)
+class _Snapshot:
     backend: Tokenizer
+    fingerprint: list[object]
+    added_tokens: dict[int, AddedToken]
     engine: Engine
-    calls: dict[tuple, Call]
+    calls: dict[tuple, Call] = field(default_factory=dict)
+    was_lent: bool = True
+
+    def has_same_added_tokens(self) -> bool:
+        """Listing them takes longer than a small call. They can change only while someone else has the backend."""
+        # Both have the snapshot as a holder, and the backend has its tokenizer too.
+        is_lent = not CAN_READ_OBJECTS or sys.getrefcount(self.backend) > sys.getrefcount(self.fingerprint) + 1
+        may_differ, self.was_lent = self.was_lent or is_lent, is_lent
+        return not may_differ or self.backend.get_added_tokens_decoder() == self.added_tokens
 
 
 def _fingerprint(backend: Tokenizer) -> list[object]:
-    """What can be seen quickly of a change: all but an edit to the model that keeps its size."""
-    fingerprint = [backend.get_vocab_size(False), backend.get_added_tokens_decoder()]
+    """What can be seen quickly of a change: not an edit to the model or the added tokens that keeps the size."""
+    fingerprint = [backend.get_vocab_size()]
     for part in (backend.normalizer, backend.pre_tokenizer, backend.post_processor, backend.decoder):
         try:
             fingerprint.append(None if part is None else part.__getstate__())
@@ -60,14 +72,25 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         """The tables of the tokenizer as it is now. Users do change the backend directly, so each call checks."""
         return self._current().engine
 
+    @property
+    def backend_tokenizer(self) -> Tokenizer:
+        if type(snapshot := getattr(self, "_snapshot", None)) is _Snapshot:
+            snapshot.was_lent = True
+        return self._tokenizer
+
     def _current(self) -> _Snapshot:
-        backend, snapshot = self._tokenizer, self._snapshot
-        fingerprint = _fingerprint(backend)
-        if type(snapshot) is not _Snapshot or snapshot.fingerprint != fingerprint or snapshot.backend is not backend:
+        snapshot, fingerprint = self._snapshot, _fingerprint(self._tokenizer)
+        if (
+            type(snapshot) is not _Snapshot
+            or snapshot.backend is not self._tokenizer
+            or snapshot.fingerprint != fingerprint
+            or not snapshot.has_same_added_tokens()
+        ):
             with LOCK:
-                snapshot = self._snapshot = _Snapshot(fingerprint, backend, Engine(backend, self.policy), {})
+                engine, added_tokens = Engine(self._tokenizer, self.policy), self._tokenizer.get_added_tokens_decoder()
+                snapshot = self._snapshot = _Snapshot(self._tokenizer, fingerprint, added_tokens, engine)
         elif snapshot.engine.python_parts:
-            snapshot.engine.backend.follow(python_parts(backend))
+            snapshot.engine.backend.follow(python_parts(snapshot.backend))
         return snapshot
 
     def __getstate__(self) -> dict[str, object]:
@@ -98,8 +121,9 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
         is_usual = (is_single or (type(text) is list and text and type(text[0]) is str)) and not args
         is_usual = is_usual and type(self)._encode_plus is EncodingOnEngine._encode_plus
         if is_usual and USUAL_OPTIONS.issuperset(kwargs) and not self.split_special_tokens:
-            _, _, engine, calls = self._current()
-            call = engine.machine and self._remembered_call(calls, kwargs)
+            snapshot = self._current()
+            engine = snapshot.engine
+            call = engine.machine and self._remembered_call(snapshot, kwargs)
             batch = call.run(self, engine, ((text,) if is_single else tuple(text),), is_single) if call else None
             if batch is not None:
                 return batch
@@ -108,7 +132,7 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
     __call__.__wrapped__ = PreTrainedTokenizerFast.__call__  # type: ignore[attr-defined]
     __call__.__doc__ = PreTrainedTokenizerFast.__call__.__doc__
 
-    def _remembered_call(self, calls: dict[tuple, Call], options: dict[str, Any]) -> Call:
+    def _remembered_call(self, snapshot: _Snapshot, options: dict[str, Any]) -> Call:
         sides, pad_token = (self.padding_side, self.truncation_side), str(self._special_tokens_map["pad_token"])
         key = (
             *options.items(),
@@ -118,12 +142,12 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
             self.model_max_length,
             *self.model_input_names,
         )
-        call = calls.get(key)
+        call = snapshot.calls.get(key)
         if call is None:
             padding, truncation, max_length, _ = self._get_padding_truncation_strategies(**options)
             call = self._resolve(options.get("add_special_tokens", True), padding, truncation, max_length, options)
-            if len(calls) < REMEMBERED_CALLS:
-                calls[key] = call
+            if len(snapshot.calls) < REMEMBERED_CALLS:
+                call = snapshot.calls[key] = call.for_repeated_use(snapshot.engine)
         return call
 
     def _encode_plus(

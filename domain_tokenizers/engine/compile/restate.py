@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -127,7 +128,7 @@ class Restater:
                 "type": "Punctuation",
                 "behavior": "Isolated" | "Removed" | "Contiguous",
             }:
-                yield SplitByKind(with_only(pre_tokenizer=part).pre_tokenizer, policy)
+                yield SplitByKind(cache(with_only(pre_tokenizer=part).pre_tokenizer.pre_tokenize_str), policy)
             case {"type": "ByteLevel"}:
                 yield from [PrefixSpace()] * part["add_prefix_space"]
                 yield from [Split(Pattern(BYTE_LEVEL_WORDS), policy)] * part["use_regex"]

@@ -11,9 +11,10 @@ import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from typing import Any, ClassVar, Protocol
 
-from tokenizers import normalizers, pre_tokenizers
+from tokenizers import normalizers
 
 from ..policy import Policy
 from .patterns import ASCII, CERTAIN_MATCH, InexpressibleError, Pattern, Threads
@@ -75,7 +76,7 @@ class Translate:
     start = None
 
     def __init__(self, normalizer: normalizers.Normalizer, has_unicode_form: bool) -> None:
-        self._normalize, self._has_unicode_form = normalizer.normalize_str, has_unicode_form
+        self._normalize, self._has_unicode_form = cache(normalizer.normalize_str), has_unicode_form
         self.growth = max(1, *(len(self._normalize(character)) for character in ASCII))
 
     def feed(self, state: None, character: str, out: list[Item]) -> None:
@@ -116,7 +117,7 @@ class Strip:
 class SplitByKind:
     """Pre-tokenizers that sort characters into kinds. The state is whether the last character would join a letter."""
 
-    pre_tokenizer: pre_tokenizers.PreTokenizer
+    split: Callable[[str], Sequence[object]]
     policy: Policy
     start: ClassVar[bool] = True
     growth: ClassVar[int] = 1
@@ -124,12 +125,11 @@ class SplitByKind:
     def feed(self, joined_letter: bool, character: str, out: list[Item]) -> bool:
         if character == END:
             return self.start
-        split = self.pre_tokenizer.pre_tokenize_str
-        pieces_of_two = len(split(character * 2))
+        pieces_of_two = len(self.split(character * 2))
         if pieces_of_two != 1:
             out += [CUT, *([character] if pieces_of_two else dropped(character, self.policy)), CUT]
             return self.start
-        joins_letter = len(split("a" + character)) == 1
+        joins_letter = len(self.split("a" + character)) == 1
         out += [character] if joins_letter == joined_letter else [CUT, character]
         return joins_letter
 

@@ -1,0 +1,65 @@
+"""Strings -> a padded batch in one call. For the batches of a training loop, the calls between kernels cost the most."""
+
+import numpy as np
+
+from ..ragged import Array
+from ..runtime import jit
+from ..scanner import DONE, END
+from .objects import locate_texts
+from .scan import scan
+
+# Beyond these, threads pay and other threads should not wait for the GIL.
+MAX_BYTES, MAX_CELLS = 1 << 17, 1 << 18
+
+
+def _encode_padded(
+    texts: int,
+    count: int,
+    table: Array,
+    spill: Array,
+    letter_state: int,
+    letter_ids: Array,
+    frame: Array,
+    opening: int,
+    like_ids: Array,
+    growth: int,
+    plan: Array,
+) -> Array:
+    """The ids and the mask of the tuple whose id is `texts`. Empty if anything is out of the ordinary."""
+    max_length, cuts_left, length, multiple, pads_left, pad_id = plan
+    spans, nothing = np.empty((2, count), np.int64), np.empty((0, 0, 0), np.int64)
+    size = locate_texts(texts, False, spans)
+    if not 0 <= size <= MAX_BYTES:
+        return nothing
+    ids = np.empty(size * growth + count * len(frame), like_ids.dtype)
+    offsets, refused, cursor = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_), np.zeros(END + 1, np.int64)
+    column = scan(
+        spans, count, False, table, spill, letter_state, letter_ids, frame, opening, ids, offsets, refused, cursor
+    )
+    longest = 0
+    for row in range(count):
+        if column != DONE or refused[row]:
+            return nothing
+        longest = max(longest, min(offsets[row + 1] - offsets[row], max_length))
+    width = -(-(longest if length < 0 else length) // multiple) * multiple
+    if longest > width or width > MAX_CELLS // count:
+        return nothing
+
+    block = np.empty((2, count, width), np.int64)
+    for row in range(count):
+        source, padded, mask = ids[offsets[row] : offsets[row + 1]], block[0, row], block[1, row]
+        kept = min(len(source), max_length)
+        start = width - kept if pads_left else 0
+        for at in range(width):
+            padded[at], mask[at] = pad_id, start <= at < start + kept
+        # What is cut lies just inside the frame.
+        before_cut = opening if cuts_left else kept - len(frame) + opening
+        head, tail, rest = padded[start:], padded[start + before_cut :], source[len(source) - kept + before_cut :]
+        for at in range(before_cut):
+            head[at] = source[at]
+        for at in range(len(rest)):
+            tail[at] = rest[at]
+    return block
+
+
+encode_padded = jit(_encode_padded, nogil=False)
