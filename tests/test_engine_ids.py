@@ -148,6 +148,7 @@ def test_a_fallback_names_its_part(part, value, named):
     setattr(backend, part, value)
     engine = Engine(backend, Policy())
     assert engine.fallback_reason == f"The engine does not cover {named}."
+    assert engine.encode(Texts([])).tolist() == engine.locate(Texts([])).rows.tolist() == []
     assert engine.encode(Texts(["a", "aa"])).tolist() == stock_ids(backend, ["a", "aa"])
 
 

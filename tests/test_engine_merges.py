@@ -22,7 +22,8 @@ from support import (
 )
 from tokenizers import Tokenizer, models, processors, trainers
 
-from domain_tokenizers.engine import Engine, Policy, route
+from domain_tokenizers.engine import Engine, Policy
+from domain_tokenizers.engine.fast import route
 from domain_tokenizers.engine.texts import Texts
 
 
@@ -66,6 +67,7 @@ def test_blocks_and_threads_give_the_same_rows(monkeypatch):
     engine = Engine(backend, Policy())
     with compiled():
         assert engine.encode(Texts(texts), True).tolist() == [row.ids for row in backend.encode_batch(texts)]
+        assert engine.encode(Texts([])).tolist() == engine.locate(Texts([])).rows.tolist() == []
     assert engine.fallback_reason is None
 
 

@@ -11,11 +11,11 @@
 What the table cannot express goes to the `tokenizers` backend, which is also the oracle in the tests.
 """
 
-from .carry import Carry
 from .decoder import IGNORED_LABEL
 from .encoder import Engine
+from .fast.carry import Carry
+from .fast.tokens import Located
 from .policy import Policy
 from .ragged import Array, Ragged
-from .tokens import Located
 
 __all__ = ["IGNORED_LABEL", "Array", "Carry", "Engine", "Located", "Policy", "Ragged"]

@@ -156,12 +156,13 @@ class RowPlaces:
     def __init__(self, rows: Rows, padding: Padding | None) -> None:
         (self._words, self._offsets), self._sequences = rows.field("words"), rows.field("sequences").ids
         self._spans = rows.field("offset_mapping").ids.view(np.uint32).reshape(-1, 2)
+        self._word_ids = np.array([None, *range(self._words.max(initial=0))], object)
         self._width = padding.width(rows.longest) if padding else 0
         self._pads_left = padding is not None and padding.direction == "left"
 
     def word_ids(self, row: int) -> list[int | None]:
         tokens, before, after = self._row(row)
-        return [None] * before + [word - 1 if word else None for word in self._words[tokens].tolist()] + [None] * after
+        return [None] * before + self._word_ids.take(self._words[tokens]).tolist() + [None] * after
 
     def token_at(self, row: int, position: int, sequence: int) -> int | None:
         tokens, before, _ = self._row(row)

@@ -7,19 +7,19 @@ from tokenizers import Tokenizer
 
 from ..errors import UnknownSymbolError
 from .backend import Backend, check_length
-from .carry import Carry, OpenText
 from .compile.patterns import InexpressibleError
 from .compile.pipeline import View
 from .compile.restate import Restater, second_pass_of
 from .decoder import Decoder
+from .fast.carry import Carry, OpenText
+from .fast.route import Progress, Route, span_dtype
+from .fast.tokens import Located, Tokens
 from .policy import Policy
 from .ragged import Array, Ragged, offsets_of
-from .route import Progress, Route, span_dtype
 from .runtime import built_once, is_warm
 from .spec import Spec, python_parts, serialized_without
 from .template import BARE, Template, laid_out
 from .texts import Texts
-from .tokens import Located, Tokens
 
 # From this length on, a text with characters beyond ASCII is worth stepping over them in Python.
 LONG_TEXT = 1 << 14

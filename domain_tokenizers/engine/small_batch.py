@@ -8,7 +8,8 @@ from .ragged import Array
 from .runtime import compiled_module, object_kernels
 from .template import Template
 
-MAX_ROWS = 512
+# Beyond these, threads pay and other threads should not wait for the GIL.
+MAX_BYTES, MAX_CELLS = 1 << 17, 1 << 18
 _NO_LIMIT = 1 << 62
 
 
@@ -33,7 +34,7 @@ class SmallBatch:
 
     def encode(self, texts: tuple[str, ...]) -> Array | None:
         """The ids and the mask, as one block. None if the batch has to go the general way."""
-        if len(texts) > MAX_ROWS or not object_kernels():
+        if len(texts) * (len(texts[0]) + 8) > MAX_BYTES or not object_kernels():
             return None
         machine, encode = self._machine, compiled_module("small_batch").encode_padded
         block = encode(id(texts), len(texts), machine.table, machine.spill, *machine.letters, *self._settings)

@@ -7,9 +7,9 @@ Where one byte is one token, a vector lookup does 32 bytes a turn instead.
 from numba import int64, uint64
 
 from ..compile.machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, STATE_BITS, UNLEARNED
+from ..fast.scanner import DONE, END, POSITION, ROW, ROW_START, STATE
 from ..ragged import Array
 from ..runtime import jit
-from ..scanner import DONE, END, POSITION, ROW, ROW_START, STATE
 from .intrinsics import VECTOR, byte_at, translate_vector
 
 # Unsigned throughout, which spares Numba's check for negative indexes.

@@ -1,15 +1,13 @@
-"""Strings -> a padded batch in one call. For the batches of a training loop, the calls between kernels cost the most."""
+"""Strings -> a padded batch in one call. In a small batch, the calls between kernels cost the most."""
 
 import numpy as np
 
+from ..fast.scanner import DONE, END
 from ..ragged import Array
 from ..runtime import jit
-from ..scanner import DONE, END
+from ..small_batch import MAX_BYTES, MAX_CELLS
 from .objects import locate_texts
 from .scan import scan
-
-# Beyond these, threads pay and other threads should not wait for the GIL.
-MAX_BYTES, MAX_CELLS = 1 << 17, 1 << 18
 
 
 def _encode_padded(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ragged import Array, Ragged, offsets_of
+from ..ragged import Array, Ragged, offsets_of
 
 
 class Located(NamedTuple):
@@ -43,9 +43,13 @@ class Tokens(NamedTuple):
         """With the rows of `found` put into `rows`, after the first `opening` tokens of each."""
         added = np.zeros(len(self.offsets) - 1, np.int64)
         added[rows] = found.rows.lengths
-        cuts = self.offsets[rows] + opening
+        # Stretches of own tokens and of found ones take turns.
+        stretches = np.empty(2 * len(rows) + 1, np.int64)
+        stretches[::2] = np.diff(self.offsets[rows] + opening, prepend=0, append=self.offsets[-1])
+        stretches[1::2] = added[rows]
+        is_found = np.repeat(np.arange(len(stretches)) % 2 == 1, stretches)
         columns = []
         for own, new in zip(self.columns, found.columns, strict=True):
-            pairs = zip(np.split(own, cuts), np.split(new, found.offsets[1:]), strict=True)
-            columns.append(np.concatenate([part for pair in pairs for part in pair]))
+            columns.append(np.empty((len(is_found), *own.shape[1:]), own.dtype))
+            columns[-1][is_found], columns[-1][~is_found] = new, own
         return Tokens(tuple(columns), self.offsets + offsets_of(added))

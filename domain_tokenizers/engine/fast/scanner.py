@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from .compile.machine import START, Machine
-from .compile.stages import MAX_HELD
-from .ragged import Array, Ragged, offsets_of
-from .runtime import compiled_module, run_parts, worth_compiling
-from .template import BARE, Template
-from .texts import Texts
+from ..compile.machine import START, Machine
+from ..compile.stages import MAX_HELD
+from ..ragged import Array, Ragged, offsets_of
+from ..runtime import compiled_module, run_parts, worth_compiling
+from ..template import BARE, Template
+from ..texts import Texts
 
 DONE = -1
 # The kernel's cursor: the row, the position in it, the state, and where the row's output starts and ends.

@@ -8,16 +8,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from .compile.machine import START, Machine
-from .compile.merges import FIRST_CODE
-from .compile.pipeline import Pipeline, View
-from .compile.stages import Mark
-from .ragged import Array, Ragged, offsets_of
-from .runtime import even_bounds, is_warm, kernel, run_parts, thread_count, worth_compiling
+from ..compile.machine import START, Machine
+from ..compile.merges import FIRST_CODE
+from ..compile.pipeline import Pipeline, View
+from ..compile.stages import Mark
+from ..ragged import Array, Ragged, offsets_of
+from ..runtime import even_bounds, is_warm, kernel, run_parts, thread_count, worth_compiling
+from ..template import BARE, Template
+from ..texts import Texts
 from .scanner import even_row_ranges, scan_piece, scan_rows, scan_time, walk_rows
 from .second_pass import NO_SIZES, run_second_pass
-from .template import BARE, Template
-from .texts import Texts
 from .tokens import Tokens
 
 DROP, PART, LEAD, AGAIN, WORD = (mark.value for mark in Mark)

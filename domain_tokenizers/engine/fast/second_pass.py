@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compile.merges import MergeTables
-from .compile.pipeline import Pipeline
-from .compile.stages import Mark
-from .compile.word_pieces import PieceTables, WordPieces
-from .ragged import Array, Ragged
-from .runtime import compiled_module
-from .template import Template
+from ..compile.merges import MergeTables
+from ..compile.pipeline import Pipeline
+from ..compile.stages import Mark
+from ..compile.word_pieces import PieceTables, WordPieces
+from ..ragged import Array, Ragged
+from ..runtime import compiled_module
+from ..template import Template
 
 NO_SIZES = np.empty(0, np.uint32)
 

@@ -3,8 +3,8 @@
 import codecs
 from dataclasses import dataclass, field
 
-from .backend import MAX_TEXT_LENGTH
-from .compile.stages import stands_alone
+from ..backend import MAX_TEXT_LENGTH
+from ..compile.stages import stands_alone
 from .route import Progress, Route
 from .tokens import Tokens
 

@@ -1,0 +1,1 @@
+"""Drives the kernels: over whole texts, and over a text that arrives in pieces."""
