@@ -15,7 +15,7 @@ from ..engine import Ragged
 from ..errors import clip
 from .derived import DerivedMembers
 from .files import FileFormat, Lines
-from .grammar import Grammar
+from .grammar import ContentGrammar, Grammar, spellings_of
 from .notation import IDENTITY, Notation
 from .rows import RowForms, Value
 from .symbols import character_places
@@ -87,7 +87,8 @@ class DomainTokenizer(DerivedMembers):
 
     def grammar(self) -> Grammar:
         """What `constrain` lets a model write."""
-        return Grammar()
+        spellings = spellings_of(self.engine.decoder)
+        return ContentGrammar([spellings[i] for track in self.tracks() for i in track.ids], self.notation)
 
     def draw(self, value: Value) -> Drawing:
         """The picture that `domtok show` puts above the tokens."""

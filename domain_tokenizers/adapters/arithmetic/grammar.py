@@ -14,7 +14,7 @@ class State(NamedTuple):
     depth: int = 0
 
 
-class ArithmeticGrammar(Grammar):
+class ArithmeticGrammar(Grammar[State]):
     start = State()
 
     def __init__(self, whole_numbers: bool, has_parentheses: bool) -> None:
@@ -28,7 +28,9 @@ class ArithmeticGrammar(Grammar):
         if symbol.isdigit():
             if last == CLOSED:
                 return None
-            return State(CLOSED if self._whole_numbers else FRACTION if last in (POINT, FRACTION) else WHOLE, depth)
+            if self._whole_numbers:
+                return State(CLOSED, depth)
+            return State(FRACTION if last in (POINT, FRACTION) else WHOLE, depth)
         if last in (OPERATOR, SIGN):
             if symbol == "(" and self._has_parentheses:
                 return State(OPERATOR, depth + 1)

@@ -19,7 +19,7 @@ class State(NamedTuple):
     required: int | None = None
 
 
-class Dplm2Grammar(Grammar):
+class Dplm2Grammar(Grammar[State]):
     start = State()
     markers = (*OPENS, CLOSE_STRUCTURE)
 
@@ -34,9 +34,8 @@ class Dplm2Grammar(Grammar):
             return None if state.length == state.required else state._replace(length=state.length + 1)
         if symbol in OPENS and state.track is None and OPENS[symbol] not in state.finished:
             return state._replace(track=OPENS[symbol])
-        if symbol == CLOSE_STRUCTURE and state.track == CODE and state.length == (state.required or state.length or 1):
-            return _close(state)
-        return None
+        is_long_enough = state.length >= (state.required or 1)
+        return _close(state) if symbol == CLOSE_STRUCTURE and state.track == CODE and is_long_enough else None
 
     def can_finish(self, state: State, symbols: int) -> bool:
         if state.track is None:

@@ -1,0 +1,227 @@
+"""Whether the aromatic atoms can lie in rings, and whether those can be kekulised.
+
+A port is a place where a bond can still be made: an open label, or spare valence at an atom that the text is at or
+will come back to. What is yet to be written can join the ports of a tree, so a bond can end up in a ring if it has a
+port on each side. To kekulise is to pair the atoms that lack a double bond, along aromatic bonds that lie in rings.
+"""
+
+import numpy as np
+
+from ....engine import Array
+from . import state as s
+from .state import compiled, find_closure, is_active, is_aromatic, label_at, spare_bonds
+
+# The rows of the scratch array. The first five are indexed by atom, and the last two by the place on a path.
+PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED, SCRATCH_ROWS = range(8)
+# Whether an atom needs a mate. One that is WILLING may also get its double bond from what is yet to be written.
+SPOKEN_FOR, UNWILLING, WILLING, NEEDY = range(-1, 3)
+MOST_UNDECIDED = 4
+# The paths in a sheet of fused rings are too many to try them all.
+MOST_PATH_STEPS = 20_000
+
+
+def new_scratch() -> Array:
+    return np.zeros((SCRATCH_ROWS, s.MOST_SIZE), np.int32)
+
+
+@compiled
+def is_sound(state: Array, is_final: bool, scratch: Array) -> bool:
+    """Whether the atoms are sound as they stand or, unless `is_final`, might become so. Settles those that must be."""
+    if not state[s.UNSETTLED]:
+        return True
+    # The last valence of an `n` serves as a port or for a double bond. Each bit of `choice` decides for one such atom.
+    choice = 0
+    while True:
+        undecided = _count_ports(state, is_final, choice, scratch)
+        if _can_kekulise(state, is_final, scratch):
+            return True
+        choice += 1
+        if choice == 1 << undecided:
+            return False
+
+
+@compiled
+def _can_kekulise(state: Array, is_final: bool, scratch: Array) -> bool:
+    first = state[s.UNSETTLED]
+    is_settled = True
+    for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
+        if is_aromatic(state, atom) or state[atom + s.FREE] < 0:
+            is_open = not is_final and (is_active(state, atom) or state[atom + s.OPENED] > 0)
+            if not _weigh_atom(state, atom, is_open, scratch):
+                return False
+            is_settled &= not is_open and (state[atom + s.IN_RING] or not is_aromatic(state, atom))
+    _count_labels_as_mates(state, scratch)
+    for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
+        if scratch[NEED, atom] == NEEDY and not scratch[MATE, atom] and not _find_mate(state, atom, scratch):
+            return False
+    if is_settled and not is_final and _mates_share_rings(state, scratch):
+        state[s.UNSETTLED] = 0
+    return True
+
+
+@compiled
+def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> int:
+    """Returns how many bits of `choice` it used."""
+    first = state[s.UNSETTLED]
+    for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
+        scratch[PORTS_UNDER, atom] = scratch[NEED, atom] = scratch[MATE, atom] = 0
+        _clear_tree(state, atom, is_final, scratch)
+        if state[atom + s.KIND] == s.CLOSURE:
+            _clear_tree(state, state[atom + s.ONE_END], is_final, scratch)
+            _clear_tree(state, state[atom + s.OTHER_END], is_final, scratch)
+    if is_final:
+        return 0
+    for index in range(state[s.OPEN]):
+        _add_port(state, state[label_at(index) + s.OPENER], scratch)
+    atom, undecided = state[s.CURRENT] or state[s.TOP], 0
+    while atom:
+        is_port = spare_bonds(state, atom) > 0
+        if is_port and is_aromatic(state, atom):
+            scratch[NEED, atom] = WILLING
+            if state[atom + s.FREE] == 1 and undecided < MOST_UNDECIDED:
+                is_port = not choice >> undecided & 1
+                scratch[NEED, atom] = SPOKEN_FOR if is_port else WILLING
+                undecided += 1
+        if is_port:
+            _add_port(state, atom, scratch)
+            scratch[TREE_CAN_GROW, state[atom + s.ROOT]] = True
+        atom = state[atom + s.BELOW] - 1 if state[atom + s.BELOW] else state[s.TOP]
+    if state[s.IS_COMPLEX]:
+        _count_closures_as_ports(state, scratch)
+    for atom in range(state[s.SIZE] - s.ATOM_SIZE, first, -s.ATOM_SIZE):
+        if state[atom + s.PARENT] >= first and state[atom + s.ROOT] != atom:
+            scratch[PORTS_UNDER, state[atom + s.PARENT]] += scratch[PORTS_UNDER, atom]
+    return undecided
+
+
+@compiled
+def _clear_tree(state: Array, atom: int, is_final: bool, scratch: Array) -> None:
+    root = state[atom + s.ROOT]
+    scratch[TREE_PORTS, root], scratch[TREE_CAN_GROW, root] = 0, state[s.IS_COMPLEX] > 0 and not is_final
+
+
+@compiled
+def _count_closures_as_ports(state: Array, scratch: Array) -> None:
+    """A bond between two trees is half of a ring, while both have a port for the other half."""
+    for closure in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
+        if state[closure + s.KIND] == s.CLOSURE and state[closure + s.JOINS_TREES]:
+            one, other = state[closure + s.ONE_END], state[closure + s.OTHER_END]
+            if scratch[TREE_PORTS, state[one + s.ROOT]] and scratch[TREE_PORTS, state[other + s.ROOT]]:
+                _add_port(state, one, scratch)
+                _add_port(state, other, scratch)
+
+
+@compiled
+def _add_port(state: Array, atom: int, scratch: Array) -> None:
+    scratch[TREE_PORTS, state[atom + s.ROOT]] += 1
+    scratch[PORTS_UNDER, atom] += 1
+
+
+@compiled
+def _weigh_atom(state: Array, atom: int, is_open: bool, scratch: Array) -> bool:
+    """Notes what the atom needs. False if it can never have it."""
+    free = state[atom + s.FREE]
+    if not is_aromatic(state, atom):
+        # Past its usual valence, an atom has two bonds more, or four, or six.
+        return free % 2 == 0 or is_open
+    if free < 0 and not is_open and not state[atom + s.NEIGHBOURS + 1]:
+        return False
+    if scratch[NEED, atom] == UNWILLING and (free > 0 or free % 2 == 1):
+        scratch[NEED, atom] = NEEDY
+    has_two_ports = is_open and is_active(state, atom) and spare_bonds(state, atom) > 1
+    return state[atom + s.IN_RING] > 0 or has_two_ports or _may_join_ring(state, atom, scratch)
+
+
+@compiled
+def _count_labels_as_mates(state: Array, scratch: Array) -> None:
+    for index in range(state[s.OPEN]):
+        label = label_at(index)
+        opener, bond = state[label + s.OPENER], state[label + s.LABEL_BOND]
+        if is_aromatic(state, opener) and bond in (s.UNWRITTEN, s.AROMATIC):
+            can_close_ring = scratch[TREE_CAN_GROW, state[opener + s.ROOT]] > 0
+            if state[opener + s.MAY_GIVE] or (can_close_ring and scratch[NEED, opener] == NEEDY):
+                scratch[NEED, opener] = WILLING
+
+
+@compiled
+def _may_join_ring(state: Array, atom: int, scratch: Array) -> bool:
+    """Whether ports lie in two directions from the atom. Its own count as a direction each."""
+    under, total = scratch[PORTS_UNDER, atom], scratch[TREE_PORTS, state[atom + s.ROOT]]
+    if not (under and scratch[TREE_CAN_GROW, state[atom + s.ROOT]]):
+        return False
+    if under < total:
+        return True
+    for child in range(atom + s.ATOM_SIZE, state[s.SIZE], s.ATOM_SIZE):
+        if state[child + s.PARENT] == atom and state[child + s.ROOT] != child and scratch[PORTS_UNDER, child] == total:
+            return False
+    return total > 1
+
+
+@compiled
+def _may_be_double(state: Array, one: int, other: int, scratch: Array) -> bool:
+    if _is_ring_bond(state, one, other):
+        return True
+    child, total = max(one, other), scratch[TREE_PORTS, state[one + s.ROOT]]
+    if not scratch[TREE_CAN_GROW, state[one + s.ROOT]]:
+        return False
+    if state[child + s.PARENT] != min(one, other):
+        return state[s.IS_COMPLEX] > 0 and total > 0
+    return 0 < scratch[PORTS_UNDER, child] < total
+
+
+@compiled
+def _is_ring_bond(state: Array, one: int, other: int) -> bool:
+    child = max(one, other)
+    if state[child + s.PARENT] == min(one, other):
+        return state[child + s.PARENT_BOND_IN_RING] > 0
+    return state[one + s.ROOT] == state[other + s.ROOT] or state[find_closure(state, one, other) + s.IN_RING] > 0
+
+
+@compiled
+def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
+    """Looks for a path on which each atom takes the mate of the next, and the last one finds a mate or needs none."""
+    depth, scratch[PATH, 0], scratch[TRIED, 0] = 0, atom, 0
+    for _ in range(MOST_PATH_STEPS):
+        seeker, tried = scratch[PATH, depth], scratch[TRIED, depth]
+        if tried == s.ATOM_SIZE - s.NEIGHBOURS or not state[seeker + s.NEIGHBOURS + tried]:
+            depth -= 1
+            if depth < 0:
+                return False
+            continue
+        other = state[seeker + s.NEIGHBOURS + tried]
+        scratch[TRIED, depth] += 1
+        if scratch[NEED, other] < WILLING or not _may_be_double(state, seeker, other, scratch):
+            continue
+        rival = scratch[MATE, other]
+        if _is_on_path(other, rival, depth, scratch):
+            continue
+        if rival and scratch[NEED, rival] == NEEDY:
+            depth += 1
+            scratch[PATH, depth], scratch[TRIED, depth] = rival, 0
+            continue
+        scratch[MATE, rival] = 0
+        for place in range(depth, -1, -1):
+            seeker = scratch[PATH, place]
+            given_up = scratch[MATE, seeker]
+            scratch[MATE, seeker], scratch[MATE, other] = other, seeker
+            other = given_up
+        return True
+    return False
+
+
+@compiled
+def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
+    is_on_path = False
+    for place in range(depth + 1):
+        is_on_path |= scratch[PATH, place] == atom or scratch[PATH, place] == mate
+    return is_on_path
+
+
+@compiled
+def _mates_share_rings(state: Array, scratch: Array) -> bool:
+    """Whether no double bond still counts on a ring that is yet to be closed."""
+    for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
+        mate = scratch[MATE, atom]
+        if mate and not _is_ring_bond(state, atom, mate):
+            return False
+    return True
