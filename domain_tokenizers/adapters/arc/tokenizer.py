@@ -91,6 +91,6 @@ class ArcTokenizer(DomainTokenizer):
     def tracks(self) -> list[Track]:
         return [content_track(self, TOKENS[:COLOURS].__contains__)]
 
-    def grammar(self) -> ArcGrammar:
+    def grammar(self, shape: ArrayLike | None = None) -> ArcGrammar:
         """One rectangular grid, compact or, if it fits `max_new_tokens`, on the canvas."""
-        return ArcGrammar()
+        return ArcGrammar(shape)
