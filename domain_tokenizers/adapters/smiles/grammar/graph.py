@@ -53,7 +53,7 @@ def become_halogen(state: Array) -> bool:
     if not state[s.CHECKS_VALENCE]:
         return True
     state[atom + s.FREE] = 1 - (ORDERS[REVERSED[state[s.ARRIVAL]]] if state[atom + s.DEGREE] else 0)
-    has_only_oxygen = not state[atom + s.PARENT] or state[s.ARRIVED_FROM] == s.OXO_ATOM
+    has_only_oxygen = not state[atom + s.PARENT] or state[s.ARRIVED_FROM] in (s.OXO_ATOM, s.OXIDE)
     state[atom + s.KIND] = s.HALOGEN if has_only_oxygen else s.PLAIN
     return _is_within_valence(state, atom)
 
@@ -143,7 +143,9 @@ def _describe(state: Array, atom: int, number: int, aromatic: bool, charge: int,
         state[atom + s.DEGREE] = hydrogens
         _watch(state, atom)
     elif neutral in (CHLORINE, BROMINE, IODINE):
-        kind = s.HALOGEN
+        kind = s.IODINE if neutral == IODINE else s.HALOGEN
+    elif number == OXYGEN:
+        kind = s.OXIDE if charge else s.OXO_ATOM
     elif IS_METAL[number]:
         kind = s.METAL
     elif charge < 0 and IS_HYPERVALENT[number]:
@@ -151,7 +153,7 @@ def _describe(state: Array, atom: int, number: int, aromatic: bool, charge: int,
     elif number == HYDROGEN:
         kind = s.HYDROGEN
     else:
-        kind = s.AMINE if neutral == NITROGEN else s.OXO_ATOM if neutral == OXYGEN else s.PLAIN
+        kind = s.AMINE if neutral == NITROGEN else s.PLAIN
     state[atom + s.KIND], state[atom + s.FREE] = kind, valence - hydrogens
     return valence >= hydrogens
 
@@ -197,7 +199,7 @@ def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
     if not state[s.CHECKS_VALENCE]:
         return True
     kind = state[atom + s.KIND]
-    if kind == s.HALOGEN and other_kind != s.OXO_ATOM:
+    if kind in (s.HALOGEN, s.IODINE) and other_kind not in (s.OXO_ATOM, s.OXIDE):
         state[atom + s.KIND] = s.PLAIN
     is_oxo = kind == s.OXO_ATOM and state[atom + s.DEGREE] == 1 and not state[atom + s.FREE]
     if order == 1 and other_kind == s.METAL and kind in (s.AMINE, s.OXO_ATOM) and not (is_oxo or state[atom + s.OXO]):

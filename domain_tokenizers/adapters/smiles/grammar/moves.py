@@ -8,7 +8,7 @@ from ....engine import Array
 from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
-from .reader import ARROW, CLOSE_BRANCH, LETTER_C, LETTER_O, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
+from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
 from .state import compiled, is_aromatic, label_at, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
@@ -16,7 +16,10 @@ PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128
 NEVER = 1 << 20
 AROMATIC_C, EQUALS, HALF_ARROW, METAL = b"c=<W"
 # W is there for a metal, and the rest for whatever element or chirality has been begun.
-IN_BRACKET = np.array(list(b"]CcW+-eaginrsubdfhlmoptyH1234567"))
+IN_BRACKET = np.array(list(b"]CcW+-eaginrsubdfhlmoptyHLP1"))
+# What may follow a bond where a carbon may not: the rest of a dative bond, its metal, an oxo group or an azide.
+BOND_ENDS = np.zeros(s.BACKSLASH + 1, np.int64)
+BOND_ENDS[[s.SINGLE, s.GIVES, s.DOUBLE, s.TRIPLE]] = list(b">[ON")
 NAMES_BY_LENGTH = np.array([*range(1, 10), 0, *range(10, 100)])
 
 # The ranks that follow those of the open labels.
@@ -97,10 +100,8 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
         return AROMATIC_C if prefers_aromatic == (rank == BEST_ATOM) else LETTER_C
     if rank == BEST_ATOM and _can_bond(state):
         return LETTER_C
-    if rank == BOND_END and bond == s.GIVES:
-        return OPEN_BRACKET
     if rank == BOND_END:
-        return LETTER_O if bond == s.DOUBLE else ARROW if bond == s.SINGLE and is_at_donor(state) else NO_MOVE
+        return BOND_ENDS[bond]
     if rank in (NEEDED_METAL, EXTRA_METAL) and not bond and is_watching and _can_bond(state):
         return OPEN_BRACKET if has_open_donor(state, -1 if rank == NEEDED_METAL else 0) else NO_MOVE
     if rank == DOUBLE_BOND and not bond and (state[s.LAST] == s.BRANCH or (follows_atom and is_watching)):

@@ -73,7 +73,12 @@ ATOM_SIZE = NEIGHBOURS + 3
 
 # Values of KIND. SPENT is an atom that nothing can bond to any more. A CLOSURE is no atom but a bond outside the trees.
 # OXO_ATOM and AMINE are neutral oxygen and nitrogen. RDKit may take the bond of a LIGAND to a metal for dative.
-SPENT, CLOSURE, PLAIN, HYDROGEN, METAL, OXO_ATOM, AMINE, LIGAND, HALOGEN, ARENE, ARENE_N, ARENE_S = range(12)
+# A HALOGEN is a chlorine or bromine that has only oxygen around it, and so is an IODINE.
+SPENT, CLOSURE, PLAIN, HYDROGEN, METAL, OXO_ATOM, OXIDE, AMINE, LIGAND, HALOGEN, IODINE = range(11)
+ARENE, ARENE_N, ARENE_S = range(11, 14)
+# By kind: the oxo groups that may take an atom past its usual valence.
+MOST_OXO = np.zeros(ARENE_S + 1, np.int8)
+MOST_OXO[[AMINE, HALOGEN, IODINE, ARENE_N, ARENE_S]] = 1, 3, 1, 1, 2
 # The fields of a CLOSURE, beside IN_RING. One that joins two trees is in a ring once another joins them too.
 ONE_END, OTHER_END, JOINS_TREES = range(NEIGHBOURS, ATOM_SIZE)
 
@@ -118,10 +123,8 @@ def find_closure(state: Array, one: int, other: int) -> int:
 @compiled
 def lowest_free(state: Array, atom: int) -> int:
     """RDKit reads `N(=O)=O`, `n(=O)`, `s(=O)` and `OCl(=O)=O` although they pass the usual valence."""
-    kind = state[atom + KIND]
-    most_oxo = 1 if kind in (AMINE, ARENE_N) else 2 if kind == ARENE_S else 3 if kind == HALOGEN else 0
     may_get_back = state[atom + MAY_GIVE] > 0 and state[atom + OPENED] > 0
-    return min(-2 * min(state[atom + OXO], most_oxo), -int(may_get_back))
+    return min(-2 * min(state[atom + OXO], MOST_OXO[state[atom + KIND]]), -int(may_get_back))
 
 
 @compiled
