@@ -72,7 +72,7 @@ def test_a_text_that_is_too_long_for_the_backend_is_refused():
     engine, text = Engine(Tokenizer(models.Unigram([("?", 0.0), ("a", -1.0)], 0)), Policy()), "a" * (2**24 + 1)
     with pytest.raises(ValueError, match=r"limited to 16,777,216 characters.*Unigram"):
         in_pieces(engine.encode, text, [5, len(text)])
-    with pytest.raises(ValueError, match="limited to 16,777,216 characters"):
+    with pytest.raises(ValueError, match=r"limited to 16,777,216 characters.*Unigram"):
         engine.encode(Texts([text]))
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import compiled
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from domain_tokenizers.engine import Engine, Policy
+from domain_tokenizers.engine import Engine, Policy, runtime
 from domain_tokenizers.engine.texts import Texts
 
 
@@ -43,6 +43,11 @@ def test_places_are_true_after_drops_and_replacements():
     assert located.rows.tolist() == [[8, 0, 2, 3, 0, 9], [8, 1, 9]]
     assert located.starts.tolist() == [0, 0, 2, 5, 9, 0, 0, 1, 0]
     assert located.ends.tolist() == [0, 1, 5, 9, 10, 0, 0, 2, 0]
+
+
+def test_the_first_call_places_a_run_as_later_ones_do(monkeypatch):
+    monkeypatch.setattr(runtime, "_interpreted_work", 0)
+    assert places(Engine(dropping_bpe(), Policy()).locate(Texts(["CNNNN"]))) == [(0, 0, 1), (3, 1, 5)]
 
 
 def test_places_are_true_off_the_engine_too():

@@ -6,13 +6,13 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ..errors import UnknownSymbolError
-from .backend import Backend, check_length
+from .backend import MAX_TEXT_LENGTH, Backend, check_length
 from .compile.patterns import InexpressibleError
 from .compile.pipeline import View
 from .compile.restate import Restater, second_pass_of
 from .decoder import Decoder
 from .fast.carry import Carry, OpenText
-from .fast.route import Progress, Route, span_dtype
+from .fast.route import BLOCK, Progress, Route, span_dtype
 from .fast.tokens import Located, Tokens
 from .policy import Policy
 from .ragged import Array, Ragged, offsets_of
@@ -92,7 +92,9 @@ class Engine:
     def tokens(self, texts: Texts, template: Template = BARE, view: View = View.IDS) -> Tokens:
         """Whole texts, each inside the template's frame. Places go only with the bare template."""
         route = self._route(view)
-        if route and (not self.second_pass or route.can_take(0 if is_warm() else texts.size())):
+        # The backend cannot tell where a replaced run began, so true places are always worth the kernels.
+        work = 0 if is_warm() or not self.second_pass else BLOCK if view is View.TRUE_PLACES else texts.size()
+        if route and route.can_take(work):
             tokens, refused = route.run(texts, template)
             if not len(refused):
                 return tokens
@@ -127,6 +129,8 @@ class Engine:
         return found.with_rows_filled(np.array(list(retried)), 0, Tokens.joined(list(retried.values())))
 
     def _by_backend(self, texts: list[str], rows: list[int], view: View) -> Tokens:
+        if texts and len(longest := max(texts, key=len)) > MAX_TEXT_LENGTH:
+            check_length(len(longest), rows[texts.index(longest)], self.fallback_reason)
         if view is View.IDS:
             ids, offsets = Ragged.from_rows(self.backend.encode(texts, rows), self.dtype)
             return Tokens((ids,), offsets)
