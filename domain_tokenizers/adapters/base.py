@@ -13,6 +13,7 @@ from ..bridge.saved.files import Json
 from ..bridge.saved.recipes import Recipe
 from ..engine import Ragged
 from ..errors import clip
+from .augmentation import Augmenter
 from .derived import DerivedMembers
 from .files import FileFormat, Lines
 from .grammar import ContentGrammar, Grammar, spellings_of
@@ -45,6 +46,8 @@ class DomainTokenizer(DerivedMembers):
     row_forms: ClassVar[RowForms] = RowForms()  # Pairs, a second track, and how cells spell a value.
     ambiguity_codes: ClassVar[str] = ""  # Symbols of the domain for which the unknown token rightly stands.
     answer_marker: ClassVar[str | None] = None  # A causal model's answer starts after the last of these.
+    marker_lookalikes: ClassVar[tuple[str, ...]] = ()  # Spellings that hold the marker, and start no answer.
+    augmenter: ClassVar[Augmenter | None] = None  # Other ways to write a value, for `augment=True`.
 
     @classmethod
     def recognizes(cls, vocab: dict[str, int]) -> bool:

@@ -13,6 +13,7 @@ from ...registry import register
 from ..base import DomainTokenizer, bundled, require_text
 from ..symbols import character_places
 from . import numbers
+from .augmentation import SwappedOperands
 from .grammar import ArithmeticGrammar
 from .rows import ArithmeticRows
 
@@ -27,6 +28,7 @@ class ArithmeticTokenizer(DomainTokenizer):
     signature = frozenset({*"0123456789+*=", "[PAD]", "[BOS]", "[EOS]"})
     column_names = ("text", "equation", "expression", "problem")
     row_forms = ArithmeticRows()
+    augmenter = SwappedOperands()
     answer_marker = "="
     policy = Policy(advice="The preset 'arithmetic-digits' takes numbers of any length, and + - * / = ( ) . ^ %.")
 

@@ -18,6 +18,7 @@ from ..symbols import characters
 from ..tracks import Track, content_track
 from ..vocabulary import bare
 from . import bases
+from .augmentation import OtherStrand
 from .recipes import RECIPES
 from .rows import DnaRows
 
@@ -42,6 +43,7 @@ class DnaTokenizer(DomainTokenizer):
     file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "dna", "rna", "text")
     row_forms = DnaRows()
+    augmenter = OtherStrand()
     ambiguity_codes = bases.AMBIGUITY_CODES
 
     @classmethod

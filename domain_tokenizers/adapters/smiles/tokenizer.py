@@ -12,6 +12,7 @@ from ..grammar import Grammar
 from ..tracks import Track, content_track
 from ..vocabulary import TAG
 from . import atoms, chemistry
+from .augmentation import RandomSmiles
 from .files import Sdf, Smi
 from .grammar import smiles_grammar
 from .recipes import RECIPES
@@ -43,7 +44,9 @@ class SmilesTokenizer(DomainTokenizer):
     )
     name_follows = True
     row_forms = SmilesRows()
+    augmenter = RandomSmiles()
     answer_marker = ">"
+    marker_lookalikes = ("->",)
 
     @classmethod
     def recognizes(cls, vocab: dict[str, int]) -> bool:

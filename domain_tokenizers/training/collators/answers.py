@@ -14,7 +14,7 @@ class AnswerMarkers:
     def __init__(self, tokenizer: DomainTokenizer) -> None:
         marker, decoder = tokenizer.answer_marker, tokenizer.engine.decoder
         self._tokens = [token or "" for token in decoder.tokens]
-        self._lookalikes = getattr(tokenizer, "marker_lookalikes", ())
+        self._lookalikes = tokenizer.marker_lookalikes
         self._marker = marker or ""
         self.ids = [
             token_id

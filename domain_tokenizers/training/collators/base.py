@@ -33,7 +33,7 @@ class Collator:
     ) -> None:
         if not isinstance(tokenizer, DomainTokenizer):
             raise TypeError(f"expected a tokenizer from domain_tokenizers.load, got {type(tokenizer).__name__}")
-        if augment and getattr(tokenizer, "augmenter", None) is None:
+        if augment and tokenizer.augmenter is None:
             raise ValueError(f"augment=True needs another way to write a value, and {tokenizer.domain} have none")
         self.tokenizer, self.seed, self.augment, self.pad_to_multiple_of = tokenizer, seed, augment, pad_to_multiple_of
         self._generators: dict[int, np.random.Generator] = {}
@@ -64,8 +64,8 @@ class Collator:
 
     def read(self, rows: Sequence[Row]) -> list[Example]:
         """The parts of each row, in whatever form it came. Under `augment`, a random variant of them."""
-        examples = self._examples(rows)
-        return [self._varied(example, self.tokenizer.augmenter) for example in examples] if self.augment else examples
+        examples, augmenter = self._examples(rows), self.tokenizer.augmenter
+        return [self._varied(example, augmenter) for example in examples] if self.augment and augmenter else examples
 
     def encode(self, contents: Sequence[Value]) -> Ragged:
         """The ids of inputs or targets, with their special tokens. A causal tokenizer's rows get their end token."""

@@ -26,8 +26,8 @@ class WindowEncoder:
 
     def __init__(self, tokenizer: DomainTokenizer, soft_masked: float | None) -> None:
         self._tokenizer = tokenizer
-        augmenter = getattr(tokenizer, "augmenter", None)
-        self.other_strand: Callable[[str], str] | None = augmenter and augmenter.other_strand
+        augmenter = tokenizer.augmenter
+        self.other_strand: Callable[[str], str] | None = augmenter.other_strand if augmenter else None
         self._frame = tokenizer.engine.templates[False, True]
         self.is_ambiguous = np.isin(
             BYTES, list((tokenizer.ambiguity_codes + tokenizer.ambiguity_codes.lower()).encode())
