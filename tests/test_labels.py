@@ -67,6 +67,12 @@ def test_bad_labels_are_refused(given, message):
         labels_of(given)
 
 
+def test_labels_of_cells():
+    tokenizer = shared_tokenizer("arc")
+    batch = LabelCollator(tokenizer)([{"text": tokenizer.render([[1, 2]]), "label": [8, 9]}])
+    assert batch["labels"][0, :4].tolist() == [-100, 8, 9, -100]
+
+
 def test_weights_travel_from_rows_to_the_batch():
     tokenizer = shared_tokenizer("dna-6mer", mask_token="[MASK]")
     rows = [

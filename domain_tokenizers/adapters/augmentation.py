@@ -1,6 +1,7 @@
 """What `augment=True` asks of a domain. An adapter hands over one such object, as `augmenter`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Augmenter:
 
 def whole_value(tokenizer: "DomainTokenizer", content: Value) -> Value:
     """As `value_of`, but a text that is its own value does not go through ids, where a symbol could be lost."""
-    if isinstance(content, Text) and tokenizer.from_text(text := str(content)) == text:
-        return text
+    with suppress(ValueError):  # `from_text` need not take a text's own start and end tokens.
+        if isinstance(content, Text) and tokenizer.from_text(text := str(content)) == text:
+            return text
     return tokenizer.value_of(content)
