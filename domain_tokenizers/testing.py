@@ -45,7 +45,9 @@ def texts_end_with_the_end_token(tokenizer: DomainTokenizer) -> None:
 
 def runs_on_the_engine(tokenizer: DomainTokenizer) -> None:
     machine = tokenizer.engine.machine
-    assert machine is not None, f"it runs at the stock speed: {tokenizer.engine.fallback_reason}"
+    assert machine and not tokenizer.engine.fallback_reason, (
+        f"it runs at the stock speed: {tokenizer.engine.fallback_reason}"
+    )
     for text in _texts(tokenizer):
         assert machine.walk(text) is not None, f"{text!r} falls back to the backend"
 

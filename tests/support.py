@@ -28,7 +28,7 @@ DOMTOK = [Path(sys.executable).with_name("domtok")]
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data in ../shared")
 
 MAIN_PRESETS = ["dna", "smiles", "arithmetic", "arc", "dplm2"]
-PRESETS = [*MAIN_PRESETS, "dna-iupac", "dna-6mer", "smiles-atoms", "arithmetic-digits"]
+PRESETS = [*MAIN_PRESETS, "protein", "dna-iupac", "dna-6mer", "smiles-atoms", "arithmetic-digits"]
 CHECKPOINTS = [
     pytest.param(str(SHARED / "reference" / name), id=f"ref-{name}", marks=needs_shared) for name in MAIN_PRESETS
 ]

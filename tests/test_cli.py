@@ -18,7 +18,7 @@ def test_list():
 
 
 def test_show(write):
-    assert domtok("show", "smiles", "CCl").split() == ["C", "Cl", "<s>", "4", "25", "2", "3", "tokens"]
+    assert " ".join(domtok("show", "smiles", "CCl").split()) == "C Cl <s> 4 25 2 3 tokens smiles runs on the engine"
     assert domtok("show", "arc", "[[1, 2], [3, 4]]").startswith("1 2 \n3 4 \n")
     assert domtok("show", "dna", write("x.fa", ">[red]\x1b[2J\nAC\n")).startswith("[red]\\x1b[2J\n")
 

@@ -5,7 +5,7 @@ What is built on these members, such as `read_row` and `token_index`, is in `der
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from tokenizers import Tokenizer
 
@@ -38,11 +38,8 @@ class DomainTokenizer(DerivedMembers):
     replaces: ClassVar[tuple[str, ...]] = ()  # Other values of `tokenizer_class` whose ids this adapter reproduces.
     recipes: ClassVar[Sequence[Recipe]] = ()  # Published checkpoints whose files do not say all.
 
-    file_format: ClassVar[Literal["lines", "fasta", "json"]] = "lines"  # What `domtok decode` writes.
     file_formats: ClassVar[tuple[FileFormat, ...]] = (Lines(),)  # `domtok decode` writes the first.
     column_names: ClassVar[tuple[str, ...]] = ("text",)  # Where tables and rows keep the values, best first.
-    structure_columns: ClassVar[tuple[str, ...]] = ()  # Likewise for a second track, if `render` takes one.
-    name_follows: ClassVar[bool] = False  # In a file, a value ends at the first space.
     row_forms: ClassVar[RowForms] = RowForms()  # Pairs, a second track, and how cells spell a value.
     ambiguity_codes: ClassVar[str] = ""  # Symbols of the domain for which the unknown token rightly stands.
     answer_marker: ClassVar[str | None] = None  # A causal model's answer starts after the last of these.
@@ -73,10 +70,6 @@ class DomainTokenizer(DerivedMembers):
     def looks_like_value(self, cell: str) -> bool:
         """Helps to find the right column of a table without a known header."""
         return all(piece.text.upper() in set(self.ambiguity_codes) for piece in self.engine.backend.unknowns(cell))
-
-    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str] | None:
-        """What turns a record into text, for a file that starts with `sample`. None if records are text already."""
-        return None if type(self).render is DomainTokenizer.render else self.render
 
     def tracks(self) -> list[Track]:
         """The groups of ids that are content. Collators mask only these, and replace within a group."""

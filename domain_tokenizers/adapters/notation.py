@@ -76,7 +76,7 @@ class Notation:
         >>> Notation("upper", width=3, overlap=True).write("acgta")
         'ACG CGT GTA'
         """
-        if self.is_identity or self._has_structure(value):
+        if self.is_identity or self.has_structure(value):
             return value
         parts = _symbols_and_tokens(value)
         parts[::2] = [self._words(self.fold(symbols)) for symbols in parts[::2]]
@@ -156,7 +156,7 @@ class Notation:
 
     def places(self, value: str) -> list[int]:
         """Where each symbol of any value stands in its text. A written token is one symbol."""
-        if self._has_structure(value):
+        if self.has_structure(value):
             value = self._symbols_of(value)
         places, shift = [], 0
         for number, part in enumerate(_symbols_and_tokens(value)):
@@ -191,7 +191,7 @@ class Notation:
             raise ValueError(f"{clip(text)} is neither a value nor the text of one")
         return value
 
-    def _has_structure(self, string: str) -> bool:
+    def has_structure(self, string: str) -> bool:
         """Whether a string has the markers, words or annotations that only a text has. It may be a prompt."""
         if self.opening:
             return string.startswith((self.opening.strip(), self.closing.strip() or self.opening))

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
 from ..errors import printable
 from ..registry import adapters_by_name, load
@@ -54,6 +55,7 @@ def show(
     drop: Drop = None,
 ) -> None:
     """Show tokens with their ids, and a picture if the domain has one."""
+    from ..check import describe_engine
     from .show import describe
 
     loaded, console = load(tokenizer), Console()
@@ -67,6 +69,7 @@ def show(
         raise FileNotFoundError(f"{text_or_file}: no such file")
     for row in rows:
         console.print(*describe(loaded, loaded.read_row(row), console.width), sep="\n")
+    console.print(Text(printable(f"{loaded.name_or_path} {describe_engine(loaded)}"), "dim"))
 
 
 @app.command()
@@ -192,9 +195,11 @@ def check(
 ) -> None:
     """Say whether a tokenizer is safe to train with or to publish. Exits with 1 if not."""
     from ..check import check as find_problems
+    from ..check import describe_engine
 
     options = {name: value for name, value in {"revision": revision, "subfolder": subfolder}.items() if value}
     findings = find_problems(source, **options)
+    print(printable(f"{source} {describe_engine(load(source, **options))}"))
     for finding in findings:
         print(f"problem: {printable(finding.problem)}\n    fix: {printable(finding.fix)}")
     if findings:

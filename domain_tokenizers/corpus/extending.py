@@ -50,7 +50,7 @@ def extend(
     """A new tokenizer with up to `add` more tokens. Every id of `tokenizer` keeps its meaning."""
     if not 1 <= add <= MAX_ADDED:
         raise ValueError(f"the number of tokens to add must be from 1 to {MAX_ADDED:,}, not {add}")
-    if tokenizer.engine.machine is None:
+    if tokenizer.engine.machine is None or tokenizer.engine.second_pass:
         raise ValueError(
             "only a tokenizer that looks tokens up can be extended, not one with merges or a Unigram model"
         )

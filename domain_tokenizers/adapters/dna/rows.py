@@ -1,10 +1,12 @@
 """How files and rows spell a sequence of bases."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from ..rows import CellReader, RowForms
 
+LOOKS_LIKE_VALUE = re.compile(r"[-ACGTUNRYSWKMBDHV ]*[ACGTUNRYSWKMBDHV][- ]*", re.IGNORECASE)
 # Longer words that overlap are blocks of a repeat, such as the ten bases of a GenBank listing.
 LONGEST_KMER = 8
 

@@ -1,6 +1,6 @@
 """DNA and RNA. The presets' tokens are lower case, as in the published vocabulary; values are upper case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..vocabulary import bare
 from . import bases
 from .augmentation import OtherStrand
 from .recipes import RECIPES
-from .rows import DnaRows
+from .rows import LOOKS_LIKE_VALUE, DnaRows
 
 
 @register
@@ -39,7 +39,6 @@ class DnaTokenizer(DomainTokenizer):
     examples = ("GATTACA", "ACGTNNACGTACGTA")
     recipes = RECIPES
     inline_roles = ("unk_token",)
-    file_format = "fasta"
     file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "dna", "rna", "text")
     row_forms = DnaRows()
@@ -56,8 +55,8 @@ class DnaTokenizer(DomainTokenizer):
     def from_text(self, text: str) -> str:
         return upper_symbols(self.notation.read(text, self.unk_token, "N"))
 
-    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str] | None:
-        return self.row_forms.cell_reader(sample)
+    def looks_like_value(self, cell: str) -> bool:
+        return LOOKS_LIKE_VALUE.fullmatch(cell) is not None
 
     def tracks(self) -> list[Track]:
         """The bases, without ambiguity codes and gaps. Where U has an id beside T, neither replaces the other."""

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from ..rows import CellReader, RowForms
 
 TOKEN = re.compile(r"(<[^<>]*>)")
+# In lower case, any word would pass.
+LOOKS_LIKE_VALUE = re.compile(r"[-.]*[A-Z](?:[-A-Z.|]|<\w+>)*\*?|[A-Z](?: [A-Z])+")
 
 
 class ProteinRows(RowForms):

@@ -1,7 +1,5 @@
 """Proteins as sequences of amino acids."""
 
-from collections.abc import Callable, Sequence
-
 from ...registry import register
 from ..base import DomainTokenizer
 from ..files import Fasta
@@ -9,7 +7,7 @@ from ..notation import Notation, upper_symbols
 from ..tracks import Track, content_track
 from . import residues
 from .recipes import RECIPES
-from .rows import ProteinRows
+from .rows import LOOKS_LIKE_VALUE, ProteinRows
 
 
 @register
@@ -22,7 +20,6 @@ class ProteinTokenizer(DomainTokenizer):
     roles = {f"{role}_token": f"<{role}>" for role in ("cls", "pad", "eos", "unk", "mask")} | {"bos_token": "<cls>"}
     examples = ("MKTAYIAKQR", residues.AMINO_ACIDS)
     inline_roles = ("unk_token",)
-    file_format = "fasta"
     file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "protein", "text")
     row_forms = ProteinRows()
@@ -39,9 +36,10 @@ class ProteinTokenizer(DomainTokenizer):
         sequence = self.notation.read(text, self.unk_token, "X")
         return upper_symbols(sequence) if self.notation.case == "lower" else sequence
 
-    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
-        # In files, lower case marks low confidence or an insertion, and not another residue.
-        return lambda record: record if "<" in record else record.upper()
+    def looks_like_value(self, cell: str) -> bool:
+        return LOOKS_LIKE_VALUE.fullmatch(cell) is not None or bool(
+            self.is_text(cell) and self.notation.has_structure(cell)
+        )
 
     def tracks(self) -> list[Track]:
         added = self.get_added_vocab()

@@ -42,7 +42,6 @@ class SmilesTokenizer(DomainTokenizer):
         *("smiles", "canonical_smiles", "isomeric_smiles", "smi", "mol", "molecule"),
         *("rxn_smiles", "reaction_smiles", "rxn", "reaction", "reactants>reagents>production", "text"),
     )
-    name_follows = True
     row_forms = SmilesRows()
     augmenter = RandomSmiles()
     answer_marker = ">"
