@@ -6,6 +6,7 @@ Importing the package makes its classes, and those of installed plugins, known t
 from . import bridge  # noqa: F401  (first, as it quiets the import of transformers)
 from .adapters.arc.tokenizer import ArcTokenizer
 from .adapters.arithmetic.tokenizer import ArithmeticTokenizer
+from .adapters.augmentation import Augmenter, Variant
 from .adapters.base import DomainTokenizer
 from .adapters.dna.tokenizer import DnaTokenizer
 from .adapters.dplm2.proteins import Protein
@@ -25,6 +26,7 @@ from .registry import adapters_by_name, load, load_plugins, presets, register
 __all__ = [
     "ArcTokenizer",
     "ArithmeticTokenizer",
+    "Augmenter",
     "DPLM2Tokenizer",
     "DnaTokenizer",
     "DomainTokenizer",
@@ -46,6 +48,7 @@ __all__ = [
     "Text",
     "Track",
     "UnknownSymbolError",
+    "Variant",
     "adapters_by_name",
     "content_track",
     "load",

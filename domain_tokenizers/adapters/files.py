@@ -4,10 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import IO, Protocol
 
+import numpy as np
+
+from ..engine import Array, Ragged
+from ..engine.runtime import kernel
 from ..errors import InputError, printable
 from .rows import Example, Value
 
 LINE_WIDTH = 80
+HEADER_MARK, NEW_LINE = b">\n"
 
 
 class InputFile(Protocol):
@@ -37,6 +42,8 @@ class FileFormat:
     has_targets = False
     # Whether `write` takes the `input` of a long record as an iterator of strings, so that it is never whole in memory.
     takes_pieces = False
+    # Whether `write` wants a record's number as the `id` of one that had none.
+    needs_ids = True
 
     def recognizes(self, head: str) -> bool:
         """Whether a file that starts so is of this format, whatever its suffix."""
@@ -55,12 +62,14 @@ class FileFormat:
         raise NotImplementedError
 
     def write(self, examples: Iterable[Example], file: IO[str], second_file: IO[str] | None = None) -> None:
-        """An example has no `id` if its record had none. `second_file` is where `--structure` wants second tracks."""
+        """`second_file` is where `--structure` wants second tracks."""
         raise NotImplementedError
 
 
 class Lines(FileFormat):
     """One value a line."""
+
+    needs_ids = False
 
     def write(self, examples: Iterable[Example], file: IO[str], second_file: IO[str] | None = None) -> None:
         for example in examples:
@@ -77,13 +86,20 @@ class Fasta(FileFormat):
     takes_pieces = True
 
     def write(self, examples: Iterable[Example], file: IO[str], second_file: IO[str] | None = None) -> None:
-        for number, example in enumerate(examples, start=1):
-            name = example.id or number
+        for example in examples:
+            name = example.id
             if example.input is not None:
                 _write_record(one_line(name, example.labels.get("description")), example.input, file)
             if example.second_track is not None:
                 header = name if second_file or example.input is None else f"{name}/structure"
                 _write_record(one_line(header), self.spell_second_track(example.second_track), second_file or file)
+
+    def write_many(self, headers: Ragged, sequences: Ragged, file: IO[str]) -> None:
+        """Records of one track, from rows of UTF-8. The headers must be `one_line` already."""
+        lines = -(-sequences.lengths // LINE_WIDTH)
+        data = np.empty(len(headers.ids) + len(sequences.ids) + int(lines.sum()) + 2 * len(lines), np.uint8)
+        kernel(_lay_out_records, len(data))(*headers, *sequences, data)
+        file.write(str(data.data, "utf-8"))
 
     def spell_second_track(self, track: Value) -> str:
         return track
@@ -104,3 +120,18 @@ def _write_record(header: str, sequence: str | Iterable[str], file: IO[str]) -> 
         file.write("".join([text[at : at + LINE_WIDTH] + "\n" for at in range(0, whole, LINE_WIDTH)]))
         rest = text[whole:]
     file.write(rest and rest + "\n")
+
+
+def _lay_out_records(headers: Array, header_ends: Array, symbols: Array, symbol_ends: Array, out: Array) -> None:
+    end = 0
+    for row in range(len(header_ends) - 1):
+        out[end], end = HEADER_MARK, end + 1
+        line, start, stop = headers[header_ends[row] : header_ends[row + 1]], symbol_ends[row], symbol_ends[row + 1]
+        while True:
+            target = out[end:]
+            for at in range(len(line)):
+                target[at] = line[at]
+            target[len(line)], end = NEW_LINE, end + len(line) + 1
+            if start >= stop:
+                break
+            line, start = symbols[start : min(start + LINE_WIDTH, stop)], start + LINE_WIDTH

@@ -79,7 +79,7 @@ class RowForms:
             return Example(as_text(row))
         others = dict(row)
         input_name, target_name = self.sides(row, column_names)
-        first, target = others.pop(input_name), None if target_name is None else others.pop(target_name)
+        first, target = others.pop(input_name, None), None if target_name is None else others.pop(target_name)
         if input_name == "text":
             first, target = as_text(first), as_text(target)
         columns = self.second_track.columns if self.second_track else ()
@@ -90,6 +90,8 @@ class RowForms:
         """The keys of a row's input, and of its target if it has one. Ids go before text, and text before values."""
         targets = dict(self.pairs)
         names = [name for name in ("input_ids", "text", *targets, *column_names) if name in row]
+        if not names and self.second_track and not row.keys().isdisjoint(self.second_track.columns):
+            return "text", None
         if not names:
             raise ValueError(f"a row needs 'input_ids' or 'text', but has {list(row)}. {DROPPED_COLUMNS}")
         name = next((name for name in names if row[name] is not None), names[0])

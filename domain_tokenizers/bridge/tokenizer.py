@@ -109,6 +109,10 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
             raise ValueError(f"id {row[index]} ({token}) at index {index} cannot stand inside a value of {self.domain}")
         return engine.decoder.spell(Ragged(row[places], np.array([0, len(places)])), skip_special_tokens=False)[0]
 
+    def may_stand_inside(self) -> Array:
+        """For each id, whether it may stand inside a value."""
+        return self._token_kinds() == _CONTENT
+
     def _token_kinds(self) -> Array:
         engine, roles = self.engine, list(map(str, self._special_tokens_map.values()))
         known = _kinds.get(engine)

@@ -1,7 +1,7 @@
 """Files -> records -> shards, and what a tokenizer would do to them."""
 
 from .auditing.figures import Audit, audit
-from .decoding import decode_records, write_decoded
+from .decoding.writing import decode_records, write_decoded
 from .encoding.lines import encode_records, write_encoded
 from .extending import Extension, extend
 from .reading import read_records

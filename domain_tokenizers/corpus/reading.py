@@ -25,7 +25,7 @@ from .formats.second_track import WithSecondTrack
 from .formats.source import Reading, Source
 from .formats.tables.delimited import Delimited
 from .formats.tables.objects import common_type
-from .records import TEXT, OnUnknown, Records, Row, check_on_unknown
+from .records import TEXT, OnUnknown, Records, Row, check_on_unknown, dicts_of
 from .rendering import Renderer
 from .storage.inputs import Identity, each_once, expand, identify
 from .storage.location import Location, PathLike
@@ -242,7 +242,7 @@ def _as_rows(records: Records, with_split: bool) -> list[Row]:
     columns |= {f"source_{name}" if name in columns else name: values for name, values in records.columns.items()}
     if with_split:
         columns[split_column(columns)] = pa.repeat(pa.scalar(records.split, TEXT), len(records))
-    return pa.table(columns).to_pylist()
+    return dicts_of({name: column.to_pylist() for name, column in columns.items()})
 
 
 def _sources(

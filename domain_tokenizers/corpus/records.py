@@ -1,7 +1,8 @@
 """What every reader yields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -105,6 +106,11 @@ class Records:
 def check_on_unknown(on_unknown: str) -> None:
     if on_unknown not in get_args(OnUnknown):
         raise ValueError(f"on_unknown must be one of {', '.join(get_args(OnUnknown))}; got {on_unknown!r}")
+
+
+def dicts_of(columns: Mapping[str, Sequence[object]]) -> list[Row]:
+    """Several times as fast as a table's own `to_pylist`."""
+    return list(map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True))))
 
 
 def strings(values: Iterable[str | None]) -> pa.Array:

@@ -14,6 +14,8 @@ from .spec import Spec, parts_of
 
 IGNORED_LABEL = -100
 REPLACEMENT, METASPACE = "\ufffd", "\u2581"
+# So many bytes of a token are copied whatever its size, which takes one instruction and no branch.
+AT_ONCE = 4
 _BYTE_OF = {spelling: byte for byte, spelling in enumerate(BYTE_SPELLINGS)}
 
 
@@ -24,16 +26,20 @@ class Speller:
         # A row for each token, and a last one for U+FFFD.
         rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
         self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
-        self._spellings = np.array(rows).view(np.uint8).reshape(len(rows), -1)
+        self._spellings = np.array(rows, f"S{max(self._sizes.max(), AT_ONCE)}").view(np.uint8).reshape(len(rows), -1)
         self._sizes_without_specials = self._sizes.copy()
         self._sizes_without_specials[list(special_ids)] = 0
 
-    def join(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
+    def join_bytes(self, rows: Ragged, skip_special_tokens: bool = False) -> Ragged:
         sizes = self._sizes_without_specials if skip_special_tokens else self._sizes
         total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
-        data, ends = np.empty(total, np.uint8), np.zeros(len(rows.offsets), np.int64)
+        data, ends = np.empty(total + AT_ONCE, np.uint8), np.zeros(len(rows.offsets), np.int64)
         kernel(_spell, total)(*rows, self._spellings, sizes, self._trailing, data, ends)
-        text, bounds = str(data[: ends[-1]].data, "utf-8", "replace"), pairwise(ends.tolist())
+        return Ragged(data[: ends[-1]], ends)
+
+    def join(self, rows: Ragged, skip_special_tokens: bool = False) -> list[str]:
+        data, ends = self.join_bytes(rows, skip_special_tokens)
+        text, bounds = str(data.data, "utf-8", "replace"), pairwise(ends.tolist())
         if text.isascii():
             return [text[start:end] for start, end in bounds]
         return [str(data[start:end].data, "utf-8", "replace") for start, end in bounds]
@@ -127,21 +133,23 @@ class Decoder:
 
 
 def _measure(ids: Array, sizes: Array) -> int:
-    total, last = 0, len(sizes) - 1
+    total, last = 0, np.uint64(len(sizes) - 1)
     for token_id in ids:
-        total += sizes[token_id if 0 <= token_id < last else last]
+        # Seen as unsigned, a negative id is past the vocabulary too.
+        total += sizes[min(np.uint64(token_id), last)]
     return total
 
 
 def _spell(ids: Array, offsets: Array, spellings: Array, sizes: Array, trailing: int, out: Array, ends: Array) -> None:
-    end, last = 0, len(sizes) - 1
+    end, last = 0, np.uint64(len(sizes) - 1)
     for row in range(len(offsets) - 1):
         for token_id in ids[offsets[row] : offsets[row + 1]]:
             if token_id == IGNORED_LABEL:
                 continue
-            token = token_id if 0 <= token_id < last else last
-            spelling, target = spellings[token], out[end:]
-            for at in range(sizes[token]):
-                target[at] = spelling[at]
+            token, place = min(np.uint64(token_id), last), np.uint64(end)
+            a, b, c, d = spellings[token, 0], spellings[token, 1], spellings[token, 2], spellings[token, 3]
+            out[place], out[place + np.uint64(1)], out[place + np.uint64(2)], out[place + np.uint64(3)] = a, b, c, d
+            for at in range(AT_ONCE, sizes[token]):
+                out[end + at] = spellings[token, at]
             end += sizes[token]
         ends[row + 1] = end = max(end - trailing, ends[row])

@@ -66,8 +66,8 @@ class ArcJson(FileFormat):
 def _grouped(examples: Iterable[Example]) -> Iterator[tuple[str, Task]]:
     """A task ends where the name changes, or where the id of one of its pairs comes again."""
     current, task, pair_ids = "", Task(), set[str | None]()
-    for number, example in enumerate(examples, start=1):
-        name = str(example.labels.get("task") or example.id or number)
+    for example in examples:
+        name = str(example.labels.get("task") or example.id)
         if name != current or example.id in pair_ids:
             if task:
                 yield current, task

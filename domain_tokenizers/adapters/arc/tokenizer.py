@@ -1,7 +1,6 @@
 """ARC grids, in the vocabulary and the canvas of ViTARC (Li et al.), or compactly."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +32,6 @@ class ArcTokenizer(DomainTokenizer):
     }
     examples = ([[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]], [[3]])
     signature = frozenset(TOKENS)
-    file_format = "json"
     file_formats = (ArcJson(),)
     column_names = ("grid", "text")
     row_forms = ArcRows()
@@ -84,9 +82,6 @@ class ArcTokenizer(DomainTokenizer):
 
     def looks_like_value(self, cell: str) -> bool:
         return cell.startswith(("[[", START, "<arc_"))
-
-    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
-        return lambda record: self.render(json.loads(record)) if record.startswith("[") else record
 
     def tracks(self) -> list[Track]:
         return [content_track(self, TOKENS[:COLOURS].__contains__)]

@@ -4,7 +4,7 @@ Departures from the published tokenizer: `<mask_struct>` is 8228 and not 8229, a
 and a bad code raises, because the codes after it could be read in a shifted frame.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from ...bridge.tensors import as_tensors
 from ...engine import Array, Policy
 from ...registry import register
 from ..base import DomainTokenizer, bundled
+from ..protein.rows import LOOKS_LIKE_VALUE
 from ..rows import Value
 from ..tracks import Track, content_track
 from .files import StructureFasta
@@ -54,10 +55,8 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
     examples = (Protein("MKTAYIAK", [0, 42, 8191, 7, 7, 1234, 4096, 1]), Protein("ACDEFGHIKLMNPQRSTVWYXBUZO"))
     signature = frozenset({*roles.values(), *SPELLED_CODES})
     inline_roles = ("aa_cls_token", "aa_eos_token", "aa_unk_token", "struct_cls_token", "struct_eos_token")
-    file_format = "fasta"
     file_formats = (StructureFasta(),)
     column_names = ("sequence", "aa_seq", "seq", "protein", "text")
-    structure_columns = ("structure", "struct_seq")
     row_forms = Dplm2Rows()
     ambiguity_codes = "XBZ"
     answer_marker = "<cls_"
@@ -71,10 +70,6 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"<null_1>|[0-9]{1,4}|\S"), "removed", invert=True)
         backend.add_special_tokens(sorted(set(cls.roles.values())))
         return backend
-
-    @property
-    def all_tokens(self) -> list[str | None]:
-        return self.engine.decoder.tokens[: self.vocab_size]
 
     @property
     def _token_to_id(self) -> dict[str, int]:
@@ -103,18 +98,10 @@ class DPLM2Tokenizer(DomainTokenizer, _PreTrainedTokenizerType):
         return read_tracks(text)
 
     def is_text(self, string: str) -> bool:
-        return "<cls_" in string or "<eos_" in string
+        return string.lstrip().startswith("<cls_")
 
     def looks_like_value(self, cell: str) -> bool:
-        return cell.startswith("<cls_") or (cell.isalpha() and cell.isupper())
-
-    def record_reader(self, sample: Sequence[str]) -> Callable[[str], str]:
-        def read(record: str) -> str:
-            if record.startswith("<cls_"):
-                return record
-            return self.render({"structure": record} if record[:4].isdigit() else record.upper())
-
-        return read
+        return cell.startswith("<cls_") or LOOKS_LIKE_VALUE.fullmatch(cell) is not None
 
     def tracks(self) -> list[Track]:
         """Indexed by `type_ids`."""

@@ -23,6 +23,7 @@ class ProteinTokenizer(DomainTokenizer):
     file_formats = (Fasta(),)
     column_names = ("sequence", "seq", "protein", "text")
     row_forms = ProteinRows()
+    ambiguity_codes = "XBZ"
     pairs_like_python_backend = True
 
     @classmethod

@@ -5,14 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, NamedTuple, Unpack
 
+import numpy as np
 import pyarrow as pa
 
 from ...adapters.base import DomainTokenizer
+from ...engine import Ragged
+from ...engine.decoder import Speller
 from ...errors import InputError
 from ..reading import Inputs, Progress, open_corpus, split_column
-from ..records import Row
+from ..records import Row, dicts_of
+from ..threads import ahead
 from .pipeline import EncodeOptions, Pipeline, part_options
 from .rows import Rows
+
+_encode_json = json.JSONEncoder(default=str, allow_nan=False).encode
 
 
 class LineOptions(EncodeOptions, total=False):
@@ -21,49 +27,55 @@ class LineOptions(EncodeOptions, total=False):
     progress: Progress | None
 
 
-class _Piece(NamedTuple):
-    ids: list[int]
-    # None if the ids go on from the piece before.
-    columns: Row | None
-    ends_row: bool
-
-
 def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Unpack[LineOptions]) -> Iterator[Row]:
     """Each record, or each window with its `start`: `id`, `input_ids`, a pair's `labels`, and a table's columns."""
     row: Row = {}
-    for ids, columns, ends_row in _pieces(tokenizer, inputs, **options):
-        if columns is None:
-            row["input_ids"] += ids
-        else:
-            row = {"id": columns["id"], "input_ids": ids} | columns
-        if ends_row:
-            yield row
+    for batch in _batches(tokenizer, inputs, **options):
+        for ids, columns, ends_row in zip(batch.ids.tolist(), batch.columns, batch.ends_row, strict=True):
+            if columns is None:
+                row["input_ids"] += ids
+            else:
+                row = {"id": columns["id"], "input_ids": ids} | columns
+            if ends_row:
+                yield row
 
 
 def write_encoded(tokenizer: DomainTokenizer, inputs: Inputs, file: IO[str], **options: Unpack[LineOptions]) -> None:
     """The rows of `encode_records` as JSON Lines. A chromosome's line is written in pieces."""
+    largest = max([tokenizer.engine.size - 1, *tokenizer.engine.templates[False, True].special_ids])
+    numbers = Speller([b"%d" % token_id for token_id in range(largest + 1)], frozenset(), b", ")
     ending, ends_row = "", True
     try:
-        for ids, columns, ends_row in _pieces(tokenizer, inputs, **options):
-            opening = ", "
-            if columns is not None:
-                opening = f'{{"id": {json.dumps(columns.pop("id"))}, "input_ids": ['
-                ending = "], " + _to_json(columns)[1:] + "\n" if columns else "]}\n"
-            file.write(opening + json.dumps(ids)[1:-1] + (ending if ends_row else ""))
+        for batch in ahead(_batches(tokenizer, inputs, **options)):
+            parts: list[str] = []
+            for ids, columns, ends_row in zip(numbers.join(batch.ids), batch.columns, batch.ends_row, strict=True):
+                opening = ", " if ids else ""
+                if columns is not None:
+                    opening = f'{{"id": {_to_json(columns.pop("id"))}, "input_ids": ['
+                    ending = "], " + _to_json(columns)[1:] + "\n" if columns else "]}\n"
+                parts += (opening, ids, ending if ends_row else "")
+            file.write("".join(parts))
     except InputError:
         # A record that fails midway stays an unfinished line, so that it cannot pass for a whole one.
         file.write("" if ends_row else "\n")
         raise
 
 
-def _pieces(
+class _Batch(NamedTuple):
+    ids: Ragged
+    # None where the ids go on from the row before.
+    columns: list[Row | None]
+    ends_row: list[bool]
+
+
+def _batches(
     tokenizer: DomainTokenizer,
     inputs: Inputs,
     *,
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
     **options: Unpack[EncodeOptions],
-) -> Iterator[_Piece]:
+) -> Iterator[_Batch]:
     reading, rules = part_options(options)
     counts, splits = Counter() if counts is None else counts, set()
     with open_corpus(tokenizer, inputs, reading) as corpus:
@@ -79,23 +91,28 @@ def _pieces(
             shared = ({split_column(schema.names): rows.split} if with_split else {}) | (
                 {"overlap": overlap} if overlap else {}
             )
-            yield from _pieces_of(rows, shared, is_windowed=rules.window is not None)
+            yield _batch(rows, shared, is_windowed=rules.window is not None)
         pipeline.check_outcome(corpus, counts, splits)
 
 
-def _pieces_of(rows: Rows, shared: Row, is_windowed: bool) -> Iterator[_Piece]:
-    targets = rows.targets and rows.targets.tolist()
-    weights = rows.weights and [row.tolist() for row in rows.weights.rows()]
-    for index, (columns, ids) in enumerate(zip(rows.table.to_pylist(), rows.ids.tolist(), strict=True)):
-        goes_on = not is_windowed and columns.pop("start") > 0
-        if weights and not is_windowed and not rows.is_last[index]:
-            raise ValueError(f"record {columns['id']!r} is too long for one line with weights; pass --window")
-        extras = {"labels": targets[index] or None} if targets else {"loss_weights": weights[index]} if weights else {}
-        yield _Piece(ids, None if goes_on else extras | columns | shared, bool(is_windowed or rows.is_last[index]))
+def _batch(rows: Rows, shared: Row, is_windowed: bool) -> _Batch:
+    table, starts = rows.table, np.asarray(rows.table["start"])
+    columns = {name: table[name].to_pylist() for name in table.schema.names if is_windowed or name != "start"}
+    if rows.targets:
+        columns = {"labels": [target or None for target in rows.targets.tolist()]} | columns
+    if rows.weights:
+        if not (is_windowed or rows.is_last.all()):
+            raise ValueError("a record is too long for one line with its weights; pass --window")
+        columns = {"loss_weights": [row.tolist() for row in rows.weights.rows()]} | columns
+    columns |= {name: [value] * len(rows) for name, value in shared.items()}
+    found: list[Row | None] = list(dicts_of(columns))
+    for row in [] if is_windowed else np.flatnonzero(starts).tolist():
+        found[row] = None
+    return _Batch(rows.ids, found, (rows.is_last | is_windowed).tolist())
 
 
-def _to_json(row: Row) -> str:
+def _to_json(value: object) -> str:
     try:
-        return json.dumps(row, default=str, allow_nan=False)
+        return _encode_json(value)
     except ValueError:  # JSON has no NaN or infinity.
-        return json.dumps(json.loads(json.dumps(row, default=str), parse_constant=lambda _: None))
+        return json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))

@@ -1,7 +1,7 @@
 """Cuts the regions of a BED file out of the records as they stream by."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -21,7 +21,7 @@ SCHEMA = pa.schema({RECORD: TEXT, "region_start": pa.int64(), "strand": TEXT, "n
 class Regions:
     """Each region is a record, named as `bedtools getfasta` names it. A fourth column such as "valid" is its split."""
 
-    tokenizer: DomainTokenizer
+    other_strand: Callable[[str], str] | None
     # In the order in which they end, so that a chromosome need not be held whole.
     by_record: dict[str, list[Region]]
     names_are_splits: bool
@@ -30,22 +30,21 @@ class Regions:
     def read(cls, path: PathLike, tokenizer: DomainTokenizer, lengths: Mapping[str, int]) -> "Regions":
         regions = read_bed(path)
         check_regions(path, regions, lengths)
-        augmenter = getattr(tokenizer, "augmenter", None)
-        if not (augmenter and augmenter.other_strand) and any(region.is_reverse for region in regions):
+        other_strand = tokenizer.augmenter.other_strand if tokenizer.augmenter else None
+        if other_strand is None and any(region.is_reverse for region in regions):
             raise ValueError(f"{path} has regions on the minus strand, but {tokenizer.domain} have none")
         by_record = defaultdict(list)
         for region in sorted(regions, key=lambda region: region.end):
             by_record[region.record].append(region)
-        return cls(tokenizer, dict(by_record), all((it.name or "").lower() in SPLIT_WORDS for it in regions))
+        return cls(other_strand, dict(by_record), all((it.name or "").lower() in SPLIT_WORDS for it in regions))
 
     def cut(self, batches: Iterable[Records]) -> Iterator[Records]:
         waiting: dict[str, list[tuple[Region, str]]] = defaultdict(list)
         size, path = 0, ""
         for records, region, symbols in self._found(batches):
             split = SPLIT_WORDS[str(region.name).lower()] if self.names_are_splits else records.split
-            waiting[split].append(
-                (region, self.tokenizer.augmenter.other_strand(symbols) if region.is_reverse else symbols)
-            )
+            turn = self.other_strand if region.is_reverse else None
+            waiting[split].append((region, turn(symbols) if turn else symbols))
             size, path = size + len(symbols), records.path
             if size >= source.BLOCK_SIZE:
                 yield from _as_records(path, waiting)

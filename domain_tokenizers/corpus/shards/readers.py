@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...engine import Ragged
+from ...engine.ragged import offsets_of
 from ...errors import InputError
-from ..records import Row
 from ..storage.inputs import MANIFEST
 from ..storage.location import Location
 from .manifest import Manifest, ShardEntry
 from .output import Output
-from .writers import SHARD_FORMATS, id_lists, stored_type
+from .writers import ROW_GROUP_IDS, SHARD_FORMATS, id_lists, stored_type
 
 RUN_AGAIN = "run the same `domtok encode` command again"
+
+
+class Batch(NamedTuple):
+    table: pa.Table
+    ids: Ragged
+    targets: Ragged | None
 
 
 @dataclass(frozen=True)
@@ -47,37 +55,44 @@ class Shards:
         options = self.manifest["options"]
         return [self.folder / name for name in SHARD_FORMATS[options["format"]].file_names(shard["name"], options)]
 
-    def rows(self, columns: Sequence[str]) -> Iterator[Row]:
-        """With `id`, `start`, `input_ids`, a pair's `labels`, and those of `columns` that there are."""
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        """With `id`, `start`, and those of `columns` that there are."""
         for shard in self.entries:
             table, *flat = self.files(shard)
-            tables = _row_groups(table)
-            yield from self._flat_rows(tables, flat[0], columns) if flat else _parquet_rows(tables, columns)
+            tables = _row_groups(table, ["id", "start", *columns])
+            yield from self._flat(tables, flat[0]) if flat else map(_from_parquet, tables)
 
-    def _flat_rows(self, tables: Iterator[pa.Table], ids_file: Location, columns: Sequence[str]) -> Iterator[Row]:
+    def _flat(self, tables: Iterator[pa.Table], ids_file: Location) -> Iterator[Batch]:
         dtype = stored_type(self.manifest["options"])
         with ids_file.open_raw() as file:
-            for table in tables:
-                for row in _selected(table, [*columns, "length", "input_length"]):
-                    ids = np.frombuffer(file.read(row["length"] * dtype.itemsize), dtype)
-                    cut = row.get("input_length", len(ids))
-                    yield row | {"input_ids": ids[:cut], "labels": ids[cut:]}
+            for table in (part for whole in tables for part in _in_parts(whole)):
+                offsets = offsets_of(np.asarray(table["length"]))
+                ids = np.frombuffer(file.read_buffer(offsets[-1] * dtype.itemsize), dtype)
+                if "input_length" not in table.schema.names:
+                    yield Batch(table, Ragged(ids, offsets), None)
+                    continue
+                cuts = offsets[:-1] + np.asarray(table["input_length"])
+                sides = Ragged(ids, np.insert(offsets, np.arange(1, len(offsets)), cuts))
+                yield Batch(table, *(sides.take(np.arange(side, 2 * len(table), 2)) for side in (0, 1)))
 
 
-def _parquet_rows(tables: Iterator[pa.Table], columns: Sequence[str]) -> Iterator[Row]:
-    for table in tables:
-        lists = {name: table[name].combine_chunks() for name in id_lists(table.schema)}
-        ids = {name: Ragged(np.asarray(it.values), np.asarray(it.offsets)).rows() for name, it in lists.items()}
-        for index, row in enumerate(_selected(table, columns)):
-            yield row | {name: ids[name][index] for name in ids}
+def _in_parts(table: pa.Table) -> Iterator[pa.Table]:
+    """A row group of a flat shard may stand for any number of ids."""
+    part_of = offsets_of(np.asarray(table["length"]))[:-1] // ROW_GROUP_IDS
+    for first, last in pairwise([*np.flatnonzero(np.diff(part_of, prepend=-1)).tolist(), len(table)]):
+        yield table[first:last]
 
 
-def _row_groups(location: Location) -> Iterator[pa.Table]:
+def _from_parquet(table: pa.Table) -> Batch:
+    names = id_lists(table.schema)
+    lists = [table[name].combine_chunks() for name in names]
+    ids, *targets = (Ragged(np.asarray(it.values), np.asarray(it.offsets, np.int64)) for it in lists)
+    return Batch(table.drop_columns(names), ids, next(iter(targets), None))
+
+
+def _row_groups(location: Location, columns: list[str]) -> Iterator[pa.Table]:
     with location.open_raw() as raw:
         file = pq.ParquetFile(raw)
+        wanted = {*columns, *id_lists(file.schema_arrow), "length", "input_length"}
         for group in range(file.num_row_groups):
-            yield file.read_row_group(group)
-
-
-def _selected(table: pa.Table, columns: Sequence[str]) -> list[Row]:
-    return table.select([name for name in ("id", "start", *columns) if name in table.schema.names]).to_pylist()
+            yield file.read_row_group(group, [name for name in file.schema_arrow.names if name in wanted])

@@ -85,11 +85,8 @@ class Collator:
         return padded, mask
 
     def _examples(self, rows: Sequence[Row]) -> list[Example]:
-        track, examples = self.tokenizer.row_forms.second_track, []
+        examples = []
         for index, row in enumerate(rows):
-            if track and isinstance(row, Mapping) and not row.keys().isdisjoint(track.columns):
-                # The second track may be all that a row has.
-                row = {"text": None, **row}
             try:
                 examples.append(example := self.tokenizer.read_row(row))
             except ValueError as error:

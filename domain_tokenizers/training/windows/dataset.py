@@ -14,6 +14,7 @@ from ...engine import Array, Ragged
 from ...engine.ragged import offsets_of
 from ...errors import InputError, UnknownSymbolError, clip
 from ..randomness import Progress, draws, progress
+from ..shards import row_numbers
 from .encoding import WindowEncoder
 from .fasta import IndexedFasta, Windows
 from .tiling import Choice, Tiling
@@ -123,12 +124,7 @@ class FastaWindows(torch.utils.data.Dataset):
         return encoded, places if self._tiling.names is None else places | {"name": self._tiling.names[regions]}
 
     def _locate(self, numbers: Array) -> tuple[Windows, Array]:
-        count = len(self)
-        if numbers.ndim != 1 or not len(numbers) or numbers.dtype.kind not in "iu":
-            raise TypeError(f"expected the number of a row, or a list of at least one; got {clip(numbers.tolist())}")
-        if not -count <= numbers.min() <= numbers.max() < count:
-            raise IndexError(f"there are {count} rows, so no row {max(numbers.tolist(), key=abs)}")
-        numbers = numbers.astype(np.int64, copy=False) % count
+        numbers = row_numbers(numbers, len(self))
         windows, regions = self._tiling.locate(numbers if self._kept is None else self._kept[numbers])
         if not self.jitter and not self.augment:
             return windows, regions

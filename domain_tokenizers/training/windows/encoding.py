@@ -9,13 +9,13 @@ import numpy as np
 
 from ...adapters.base import DomainTokenizer
 from ...adapters.rows import Example, Value
+from ...corpus.encoding.quality import BYTES, ambiguous_bytes, symbol_weights
 from ...engine import Array, Ragged
 from ...engine.ragged import offsets_of
 from ...errors import UnknownSymbolError
 from ..symbols import mean_by_token
 from .fasta import Stretches
 
-BYTES = np.arange(256, dtype=np.uint8)
 REFUSED = -1
 # Longer than any k-mer.
 PROBE_RUN = 32
@@ -29,14 +29,9 @@ class WindowEncoder:
         augmenter = tokenizer.augmenter
         self.other_strand: Callable[[str], str] | None = augmenter.other_strand if augmenter else None
         self._frame = tokenizer.engine.templates[False, True]
-        self.is_ambiguous = np.isin(
-            BYTES, list((tokenizer.ambiguity_codes + tokenizer.ambiguity_codes.lower()).encode())
-        )
+        self.is_ambiguous = ambiguous_bytes(tokenizer)
         self.tables = self._letter_tables()
-        self._weights = None
-        if soft_masked is not None:
-            is_lower = np.isin(BYTES, list(string.ascii_lowercase.encode()))
-            self._weights = (np.where(is_lower, soft_masked, 1) * ~self.is_ambiguous).astype(np.float32)
+        self._weights = None if soft_masked is None else symbol_weights(tokenizer, soft_masked)
 
     def encode(self, stretches: Stretches) -> dict[str, Ragged]:
         """`input_ids` and, if asked for, `loss_weights`. Raises UnknownSymbolError for a symbol of another domain."""

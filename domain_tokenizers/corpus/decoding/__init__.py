@@ -1,0 +1,1 @@
+"""Shards or JSON Lines -> values, and the files of their domain."""
