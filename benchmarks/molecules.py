@@ -95,11 +95,13 @@ class PartialSmiles:
 
     def passes(self, text, token_id):
         is_end = token_id == self.tokenizer.eos_token_id
+        if not text_of(self.tokenizer, [token_id]).isascii():
+            return False
         try:
             partialsmiles.ParseSmiles(
                 text if is_end else text + text_of(self.tokenizer, [token_id]), partial=not is_end
             )
-        except partialsmiles.Error:
+        except (partialsmiles.Error, IndexError):  # The second comes from an empty text.
             return False
         return True
 

@@ -22,6 +22,7 @@ FULLERENE = (
 UNSOUND = """
     c1cccc1 c1ccnc1 cc Cc1ccccc1c c1cccc1c1cccc1 c1ccccc1(C)C Cn1ccccc1 C(C)(C)(C)(C)C CN(C)(C)C CN(C)=O CO(C)C FF(F)
     C=Cl [CH5] [NH4] C[O-]C CCl=O OCl(=O)C C[H]C C11 C1C1 C12CC12 c1ccccc:C1 C( C1 C=
+    [Zn]n1(->[Pt])cccc1 S1~SO1 CN(#N=O)C
 """
 
 

@@ -12,10 +12,10 @@ from ....engine.runtime import jit
 from ...grammar import Grammar
 from . import state as s
 from .moves import NEVER, move_costs, tokens_of
-from .search import MOVE, NOT_FOUND, Tokens, allow_tokens, find_ending, new_workspace, read_text
+from .search import MOVE, NOT_FOUND, Tokens, find_endings, new_workspace, read_text
 
 # They work in the grammar's one workspace, so they keep the interpreter's lock.
-_read_text, _find_ending, _allow_tokens = (jit(it, nogil=False) for it in (read_text, find_ending, allow_tokens))
+_read_text, _find_endings = jit(read_text, nogil=False), jit(find_endings, nogil=False)
 
 WHOLE_BRACKET = re.compile(r"\[[^\[\]]+\]")
 # Atoms inside a chain have their two bonds whatever comes around the token, so one carbon can stand for them.
@@ -30,6 +30,7 @@ class SmilesGrammar(Grammar[bytes]):
         """`spellings` are those of the tokens that the model has."""
         self.start = s.empty_state(reactions, valence).tobytes()
         self._spellings, self._work = spellings, new_workspace(move_costs(spellings))
+        self._no_token = _as_tokens([""])
         self._bracket_atoms: dict[bytes | None, str] = {}
         # By state: the rest of an ending that a row had to follow, because the search found none of its own.
         self._endings: dict[bytes, list[str]] = {}
@@ -50,7 +51,7 @@ class SmilesGrammar(Grammar[bytes]):
         return _as_array(following)[s.IS_REACTION] == _as_array(state)[s.IS_REACTION]
 
     def can_finish(self, state: bytes, symbols: int) -> bool:
-        is_found = _find_ending(_as_array(state), min(symbols, NEVER - 1), self._work) != NOT_FOUND
+        is_found = self._count_moves(state, symbols) != NOT_FOUND
         return is_found or (state in self._endings and len(self._endings[state]) <= symbols)
 
     def choices(self, tokens: Sequence[Sequence[str]]) -> Callable[[bytes, int], Array]:
@@ -58,15 +59,17 @@ class SmilesGrammar(Grammar[bytes]):
         sorted_tokens = _as_tokens(texts.tolist())
 
         def choose(state: bytes, room: int) -> Array:
-            room = min(room, NEVER - 2)
-            allowed = _allow_tokens(_as_array(state), room, sorted_tokens, self._work)
+            allowed = _find_endings(_as_array(state), min(room, NEVER - 1), sorted_tokens, self._work) != NOT_FOUND
             return (allowed if allowed.any() else texts == self._next_of_ending(state, room + 1))[places]
 
         return choose
 
+    def _count_moves(self, state: bytes, room: int) -> int:
+        return int(_find_endings(_as_array(state), min(room, NEVER - 1), self._no_token, self._work)[0])
+
     def _next_of_ending(self, state: bytes, room: int) -> str | None:
         """The search may miss an ending that it found a token earlier. So the one that let this state in is kept to."""
-        moves = _find_ending(_as_array(state), room, self._work)
+        moves = self._count_moves(state, room)
         if moves == NOT_FOUND:
             ending = self._endings.get(state, [])
         else:

@@ -17,7 +17,7 @@ from .atoms import (
     SULFUR,
     VALENCES,
 )
-from .state import compiled, find_closure, is_active, is_aromatic, label_at, lowest_free, most_degree
+from .state import compiled, find_closure, inlined, is_active, is_aromatic, label_at, lowest_free, most_degree
 
 # By bond: the valence that it takes from the atom that it is seen from, and the bond as seen from the other atom.
 ORDERS = np.array([1, 1, 2, 3, 4, 1, 0, 0, 1])
@@ -80,7 +80,7 @@ def close_label(state: Array, index: int) -> bool:
     _remove_label(state, index)
     # The opener gets back what it set aside, and then takes the bond as it has turned out.
     state[opener + s.FREE] += ORDERS[promised]
-    state[opener + s.DEGREE] -= ORDERS[promised] > 0
+    state[opener + s.DEGREE] -= _adds_degree(state, opener, ORDERS[promised])
     state[opener + s.OPENED] -= 1
     bond = bond or promised
     if not _join(state, opener, atom, bond):
@@ -95,7 +95,7 @@ def close_label(state: Array, index: int) -> bool:
     return closure > 0
 
 
-@compiled
+@inlined
 def leave(state: Array, atom: int) -> None:
     """Forgets what an atom was once that cannot matter, so that texts with the same future have the same state."""
     is_watched = is_aromatic(state, atom) or state[atom + s.FREE] < 0
@@ -113,13 +113,13 @@ def move_to(state: Array, atom: int) -> None:
         state[s.SIZE] -= s.ATOM_SIZE
 
 
-@compiled
+@inlined
 def written_bond(state: Array) -> int:
     """A slash gives a direction and no order."""
     return s.UNWRITTEN if state[s.BOND] >= s.SLASH else state[s.BOND]
 
 
-@compiled
+@inlined
 def _append(state: Array) -> int:
     record = state[s.SIZE]
     if record + s.ATOM_SIZE > s.MOST_SIZE:
@@ -166,7 +166,9 @@ def _join(state: Array, one: int, other: int, bond: int) -> bool:
     state[s.ARRIVED_FROM] = one_kind
     if bond == s.TRIPLE and one_kind == other_kind == s.AMINE:
         # An azide may be written `N=N#N`, as a nitro group may be `N(=O)=O`.
-        state[(one if state[one + s.DEGREE] else other) + s.OXO] += 1
+        middle, end = (one, other) if state[one + s.DEGREE] else (other, one)
+        state[middle + s.OXO] += 1
+        state[end + s.KIND] = s.PLAIN
     if not (_take(state, one, ORDERS[bond], other_kind) and _take(state, other, ORDERS[REVERSED[bond]], one_kind)):
         return False
     if bond in (s.UNWRITTEN, s.AROMATIC) and is_aromatic(state, one) and is_aromatic(state, other):
@@ -174,13 +176,13 @@ def _join(state: Array, one: int, other: int, bond: int) -> bool:
     return True
 
 
-@compiled
+@inlined
 def _may_be_dative(state: Array, one: int, other: int, bond: int) -> bool:
     kinds = state[one + s.KIND], state[other + s.KIND]
     return bond >= s.LOOSE or (min(kinds) == s.METAL and (max(kinds) == s.LIGAND or max(kinds) >= s.ARENE))
 
 
-@compiled
+@inlined
 def _suits(state: Array, atom: int, bond: int) -> bool:
     """Whether the atom can have this bond, as seen from it."""
     if not state[s.CHECKS_VALENCE]:
@@ -193,7 +195,7 @@ def _suits(state: Array, atom: int, bond: int) -> bool:
     return bond <= s.SINGLE if kind == s.HYDROGEN else bond != s.AROMATIC
 
 
-@compiled
+@inlined
 def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
     """Gives the atom its end of a bond to an atom of `other_kind`."""
     if not state[s.CHECKS_VALENCE]:
@@ -209,23 +211,29 @@ def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
     if order == 2 and other_kind == s.OXO_ATOM:
         state[atom + s.OXO] += 1
     state[atom + s.FREE] -= order
-    state[atom + s.DEGREE] += order > 0
+    state[atom + s.DEGREE] += _adds_degree(state, atom, order)
     return _is_within_valence(state, atom)
 
 
-@compiled
+@inlined
+def _adds_degree(state: Array, atom: int, order: int) -> bool:
+    """An aromatic nitrogen or sulfur has no lone pair to give beside a third bond."""
+    return order > 0 or state[atom + s.KIND] > s.ARENE
+
+
+@inlined
 def _is_within_valence(state: Array, atom: int) -> bool:
     if state[atom + s.FREE] < 0:
         _watch(state, atom)
     return state[atom + s.FREE] >= lowest_free(state, atom) and state[atom + s.DEGREE] <= most_degree(state, atom)
 
 
-@compiled
+@inlined
 def _watch(state: Array, atom: int) -> None:
     state[s.UNSETTLED] = min(state[s.UNSETTLED] or atom, atom)
 
 
-@compiled
+@inlined
 def _add_neighbour(state: Array, atom: int, other: int) -> bool:
     for field in range(s.NEIGHBOURS, s.ATOM_SIZE):
         if not state[atom + field]:
@@ -262,7 +270,7 @@ def _remove_label(state: Array, index: int) -> None:
         state[field] = state[field + s.LABEL_SIZE] if field < end else 0
 
 
-@compiled
+@inlined
 def _share_tree(state: Array, one: int, other: int) -> bool:
     return state[one + s.ROOT] == state[other + s.ROOT]
 

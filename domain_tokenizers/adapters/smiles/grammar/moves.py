@@ -9,7 +9,7 @@ from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
 from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
-from .state import compiled, is_aromatic, label_at, spare_bonds
+from .state import compiled, inlined, is_aromatic, label_at, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
 PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128
@@ -42,7 +42,7 @@ def move_costs(spellings: Collection[str]) -> Array:
     return costs
 
 
-@compiled
+@inlined
 def fewest_tokens(state: Array, costs: Array) -> int:
     """What the syntax alone still calls for."""
     arrows = _missing_arrows(state)
@@ -60,7 +60,7 @@ def fewest_tokens(state: Array, costs: Array) -> int:
     return fewest + (state[s.LAST] != s.ATOM or (state[s.BOND] > 0 and not state[s.OPEN]))
 
 
-@compiled
+@inlined
 def move_by_rank(state: Array, rank: int, costs: Array) -> int:
     """The moves that are worth a try, best first. A rank that does not apply has NO_MOVE."""
     if state[s.BRACKET] == BRACKET_START and not rank and has_open_donor(state, 0):
@@ -83,7 +83,7 @@ def is_at_donor(state: Array) -> bool:
     return state[s.CURRENT] > 0 and state[state[s.CURRENT] + s.MAY_GIVE] > 0
 
 
-@compiled
+@inlined
 def _other_move(state: Array, rank: int, costs: Array) -> int:
     bond, is_watching = state[s.BOND], state[s.UNSETTLED] > 0
     follows_atom = state[s.LAST] == s.ATOM and not bond
@@ -111,13 +111,13 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
     return NO_MOVE if rank <= EXTRA_RING else PAST_LAST_MOVE
 
 
-@compiled
+@inlined
 def _can_bond(state: Array) -> bool:
     atom = state[s.CURRENT]
     return not atom or not state[s.CHECKS_VALENCE] or state[s.BOND] > 0 or spare_bonds(state, atom) > 0
 
 
-@compiled
+@inlined
 def _missing_arrows(state: Array) -> int:
     return 2 - state[s.ARROWS] if state[s.IS_REACTION] else 0
 

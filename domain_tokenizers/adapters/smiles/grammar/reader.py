@@ -59,7 +59,8 @@ def find_label(state: Array, name: int) -> int:
 def _read_symbol(state: Array, character: int, scratch: Array) -> bool:
     last, previous = state[s.LAST], state[s.PREVIOUS]
     if IS_BARE_ATOM[character]:
-        return add_atom(state, ATOMIC_NUMBERS[character, 0], character >= LOWER_A, 0, 0)
+        state[s.FIRST_LETTER] = character
+        return _add_spelled_atom(state)
     if character == OPEN_BRACKET:
         state[s.BRACKET] = BRACKET_START
         return True
@@ -139,7 +140,7 @@ def _read_in_bracket(state: Array, character: int) -> bool:
     if state[s.BRACKET] == NO_BRACKET:
         return False
     if character == CLOSE_BRACKET:
-        return _close_bracket(state)
+        return _add_spelled_atom(state)
     part, previous = state[s.PART], state[s.PREVIOUS]
     if ZERO <= character <= NINE:
         _read_count(state, character - ZERO)
@@ -169,13 +170,14 @@ def _read_count(state: Array, digit: int) -> None:
 
 
 @compiled
-def _close_bracket(state: Array) -> bool:
+def _add_spelled_atom(state: Array) -> bool:
     letter, charge, hydrogens = state[s.FIRST_LETTER], state[s.CHARGE], state[s.HYDROGENS]
     number = ATOMIC_NUMBERS[letter, state[s.SECOND_LETTER]]
+    is_bracketed = state[s.BRACKET] != NO_BRACKET
     may_give = number == NITROGEN and not (charge or (hydrogens and letter >= LOWER_A)) and state[s.PART] != ATOM_MAP
     for field in range(s.BRACKET, s.LABELS):
         state[field] = 0
     if not add_atom(state, number, letter >= LOWER_A, charge, hydrogens):
         return False
-    state[state[s.CURRENT] + s.MAY_GIVE] = may_give
+    state[state[s.CURRENT] + s.MAY_GIVE] = is_bracketed and may_give
     return True

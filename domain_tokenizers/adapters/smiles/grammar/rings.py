@@ -9,7 +9,7 @@ import numpy as np
 
 from ....engine import Array
 from . import state as s
-from .state import compiled, find_closure, is_active, is_aromatic, label_at, spare_bonds
+from .state import compiled, find_closure, inlined, is_active, is_aromatic, label_at, spare_bonds
 
 # The rows of the scratch array. The first five are indexed by atom, and the last two by the place on a path.
 PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED, SCRATCH_ROWS = range(8)
@@ -59,7 +59,7 @@ def _can_kekulise(state: Array, is_final: bool, scratch: Array) -> bool:
     return True
 
 
-@compiled
+@inlined
 def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> int:
     """Returns how many bits of `choice` it used."""
     first = state[s.UNSETTLED]
@@ -94,7 +94,7 @@ def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> i
     return undecided
 
 
-@compiled
+@inlined
 def _clear_tree(state: Array, atom: int, is_final: bool, scratch: Array) -> None:
     root = state[atom + s.ROOT]
     scratch[TREE_PORTS, root], scratch[TREE_CAN_GROW, root] = 0, state[s.IS_COMPLEX] > 0 and not is_final
@@ -111,13 +111,13 @@ def _count_closures_as_ports(state: Array, scratch: Array) -> None:
                 _add_port(state, other, scratch)
 
 
-@compiled
+@inlined
 def _add_port(state: Array, atom: int, scratch: Array) -> None:
     scratch[TREE_PORTS, state[atom + s.ROOT]] += 1
     scratch[PORTS_UNDER, atom] += 1
 
 
-@compiled
+@inlined
 def _weigh_atom(state: Array, atom: int, is_open: bool, scratch: Array) -> bool:
     """Notes what the atom needs. False if it can never have it."""
     free = state[atom + s.FREE]
@@ -132,7 +132,7 @@ def _weigh_atom(state: Array, atom: int, is_open: bool, scratch: Array) -> bool:
     return state[atom + s.IN_RING] > 0 or has_two_ports or _may_join_ring(state, atom, scratch)
 
 
-@compiled
+@inlined
 def _count_labels_as_mates(state: Array, scratch: Array) -> None:
     for index in range(state[s.OPEN]):
         label = label_at(index)
@@ -143,7 +143,7 @@ def _count_labels_as_mates(state: Array, scratch: Array) -> None:
                 scratch[NEED, opener] = WILLING
 
 
-@compiled
+@inlined
 def _may_join_ring(state: Array, atom: int, scratch: Array) -> bool:
     """Whether ports lie in two directions from the atom. Its own count as a direction each."""
     under, total = scratch[PORTS_UNDER, atom], scratch[TREE_PORTS, state[atom + s.ROOT]]
@@ -157,7 +157,7 @@ def _may_join_ring(state: Array, atom: int, scratch: Array) -> bool:
     return total > 1
 
 
-@compiled
+@inlined
 def _may_be_double(state: Array, one: int, other: int, scratch: Array) -> bool:
     if _is_ring_bond(state, one, other):
         return True
@@ -169,7 +169,7 @@ def _may_be_double(state: Array, one: int, other: int, scratch: Array) -> bool:
     return 0 < scratch[PORTS_UNDER, child] < total
 
 
-@compiled
+@inlined
 def _is_ring_bond(state: Array, one: int, other: int) -> bool:
     child = max(one, other)
     if state[child + s.PARENT] == min(one, other):
@@ -177,7 +177,7 @@ def _is_ring_bond(state: Array, one: int, other: int) -> bool:
     return state[one + s.ROOT] == state[other + s.ROOT] or state[find_closure(state, one, other) + s.IN_RING] > 0
 
 
-@compiled
+@inlined
 def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
     """Looks for a path on which each atom takes the mate of the next, and the last one finds a mate or needs none."""
     depth, scratch[PATH, 0], scratch[TRIED, 0] = 0, atom, 0
@@ -209,7 +209,7 @@ def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
     return False
 
 
-@compiled
+@inlined
 def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
     is_on_path = False
     for place in range(depth + 1):
@@ -217,7 +217,7 @@ def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
     return is_on_path
 
 
-@compiled
+@inlined
 def _mates_share_rings(state: Array, scratch: Array) -> bool:
     """Whether no double bond still counts on a ring that is yet to be closed."""
     for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):

@@ -14,14 +14,14 @@ from .atoms import BRACKET_LENGTHS
 from .moves import LABEL, NEVER, NO_MOVE, PAST_LAST_MOVE, fewest_tokens, has_open_donor, is_at_donor, move_by_rank
 from .reader import ARROW, CLOSE_BRACKET, CLOSE_BRANCH, LETTER_C, read, read_label
 from .rings import is_sound, new_scratch
-from .state import compiled, copy
+from .state import compiled, copy, inlined
 
 MOST_MOVES, MOST_IDLE_MOVES = 250, 5
 # After each run of dead ends the search goes half the way back. It tries harder where room is not what it lacks.
 DEAD_ENDS_A_RUN, RUNS_IF_TIGHT, RUNS_IF_AMPLE, AMPLE_ROOM = 8, 1, 4, 12
 # In a metal complex it is often misled, so there it also starts again so many times, leaving out moves at random.
 RESTARTS = 200
-NOT_FOUND = -1
+NOT_FOUND, GAVE_UP = -1, -2
 # The columns of `Workspace.path`: the move that led to a state, and what the search may still do from there.
 MOVE, ROOM, NEXT_RANK, IDLE_MOVES = range(4)
 # Tokens that lead to the same state share a verdict, in a table with so many places.
@@ -58,17 +58,12 @@ def read_text(state: Array, text: Array, states: Array, scratch: Array) -> int:
     return states[0, s.SIZE]
 
 
-def find_ending(state: Array, room: int, work: Workspace) -> int:
-    """How many moves finish the text, or NOT_FOUND. They are left on the path."""
-    copy(state, work.states[0])
-    return _find_ending(room, work)
-
-
-def allow_tokens(state: Array, room: int, tokens: Tokens, work: Workspace) -> Array:
-    allowed = np.zeros(len(tokens.shared), np.bool_)
-    keys, verdicts = np.zeros(VERDICTS, np.int64), np.zeros(VERDICTS, np.bool_)
+def find_endings(state: Array, room: int, tokens: Tokens, work: Workspace) -> Array:
+    """For each token, how many moves finish the text after it, or NOT_FOUND. The last search is left on the path."""
+    moves = np.full(len(tokens.shared), NOT_FOUND)
+    keys, verdicts = np.zeros(VERDICTS, np.int64), np.zeros(VERDICTS, np.int16)
     trial, refused_at = work.states[0], NEVER
-    for token in range(len(allowed)):
+    for token in range(len(moves)):
         if tokens.shared[token] > refused_at:
             continue
         copy(state, trial)
@@ -80,16 +75,16 @@ def allow_tokens(state: Array, room: int, tokens: Tokens, work: Workspace) -> Ar
         key = _hash(trial)
         place = key % VERDICTS
         if keys[place] != key:
-            keys[place], verdicts[place] = key, _find_ending(room, work) != NOT_FOUND
-        allowed[token] = verdicts[place]
-    return allowed
+            keys[place], verdicts[place] = key, _find_ending(room, work)
+        moves[token] = verdicts[place]
+    return moves
 
 
 @compiled
 def _read_span(state: Array, characters: Array, start: int, end: int, scratch: Array) -> int:
     """How many of the characters could be read."""
     for at in range(start, end):
-        if not read(state, characters[at], scratch):
+        if not read(state, np.int64(characters[at]).item(), scratch):
             return at - start
     return end - start
 
@@ -111,7 +106,7 @@ def _find_ending(room: int, work: Workspace) -> int:
     is_complex = state[s.IS_COMPLEX] > 0 or is_at_donor(state) or has_open_donor(state, 0)
     for attempt in range(RESTARTS if is_ample and is_complex else 1):
         moves = _search(room, most_dead_ends, attempt, work)
-        if moves != NOT_FOUND:
+        if moves >= 0 or (moves == NOT_FOUND and not attempt):
             return moves
     return NOT_FOUND
 
@@ -133,7 +128,7 @@ def _search(room: int, most_dead_ends: int, attempt: int, work: Workspace) -> in
             dead_ends += 1
             depth = depth - 1 if dead_ends % DEAD_ENDS_A_RUN else (depth - 1) // 2
         if depth < 0 or dead_ends >= most_dead_ends:
-            return NOT_FOUND
+            return NOT_FOUND if dead_ends < DEAD_ENDS_A_RUN else GAVE_UP
         depth += 1
 
 
@@ -161,7 +156,7 @@ def _make_next_move(depth: int, attempt: int, work: Workspace) -> bool:
     return False
 
 
-@compiled
+@inlined
 def _is_pointless(state: Array, move: int, depth: int, path: Array) -> bool:
     """A third carbon in a row, or more of a bracket atom that the search has itself made whole."""
     if state[s.BRACKET]:

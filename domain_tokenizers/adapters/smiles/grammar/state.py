@@ -12,7 +12,10 @@ from numba.extending import register_jitable
 from ....engine import Array
 
 # Nothing here allocates, and counting references to the arrays would cost more than the work does.
-compiled = register_jitable(_nrt=False, error_model="numpy")
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+compiled = register_jitable(**_OPTIONS)
+# For small functions. Inlining the large ones too doubles the time that compiling takes.
+inlined = register_jitable(**_OPTIONS, forceinline=True)
 
 MOST_LABELS, MOST_SIZE = 40, 32_000
 
@@ -89,29 +92,29 @@ def empty_state(is_reaction: bool, checks_valence: bool) -> Array:
     return state
 
 
-@compiled
+@inlined
 def copy(source: Array, target: Array) -> None:
     for index in range(np.uint32(source[SIZE])):
         target[index] = source[index]
 
 
-@compiled
+@inlined
 def label_at(index: int) -> int:
     return LABELS + index * LABEL_SIZE
 
 
-@compiled
+@inlined
 def is_aromatic(state: Array, atom: int) -> bool:
     return state[atom + KIND] >= ARENE
 
 
-@compiled
+@inlined
 def is_active(state: Array, atom: int) -> bool:
     """Whether the text is at this atom, or will come back to it."""
     return atom == state[CURRENT] or state[atom + BELOW] > 0
 
 
-@compiled
+@inlined
 def find_closure(state: Array, one: int, other: int) -> int:
     first, last = min(one, other), max(one, other)
     for record in range(last + ATOM_SIZE, state[SIZE], ATOM_SIZE):
@@ -120,19 +123,19 @@ def find_closure(state: Array, one: int, other: int) -> int:
     return 0
 
 
-@compiled
+@inlined
 def lowest_free(state: Array, atom: int) -> int:
     """RDKit reads `N(=O)=O`, `n(=O)`, `s(=O)` and `OCl(=O)=O` although they pass the usual valence."""
     may_get_back = state[atom + MAY_GIVE] > 0 and state[atom + OPENED] > 0
     return min(-2 * min(state[atom + OXO], MOST_OXO[state[atom + KIND]]), -int(may_get_back))
 
 
-@compiled
+@inlined
 def most_degree(state: Array, atom: int) -> int:
     return 4 if state[atom + KIND] == ARENE_S else 3 if is_aromatic(state, atom) else MOST_SIZE
 
 
-@compiled
+@inlined
 def spare_bonds(state: Array, atom: int) -> int:
     """How many more single bonds the atom can take."""
     return min(state[atom + FREE] - lowest_free(state, atom), most_degree(state, atom) - state[atom + DEGREE])
