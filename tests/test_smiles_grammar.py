@@ -11,7 +11,7 @@ from domain_tokenizers.adapters.smiles.grammar.atoms import ELEMENTS
 SOUND = r"""
     c1ccccc1 c1cc[nH]c1 Cn1ccnc1 c1ccc2ccccc2c1 c1ccc2cccc2cc1 O=c1cccc[nH]1 c1ccccc1c1ccccc1 c(c1)cccc1 c1cc[o+]cc1
     [cH-]1cccc1 c1ccCCc1 C/N=c1\sccn1C O=s1nccn1 c1ccccn1=O CN(=O)=O CN=N#N OCl(=O)(=O)=O [O-]I(=O)(=O)=O
-    [O-]Cl(=O)(=O)=O
+    [O-]Cl(=O)(=O)=O c1[c]2[Hg][O]c2ccc1 c1c2[O][Pt][NH]c2ccc1 [OH2][Pt] [SbH6+3]
     C[N+](C)(C)C F[P-](F)(F)(F)(F)F [BH4-] [2H]O[2H] C=1CCCCC1 c1ccccc1%10.C%10 *CC* [Na+].[Cl-] [NH3][Pt]([NH3])(Cl)Cl
     [NH3]->[Pt](<-[NH3])(Cl)Cl C[N]1(CC[N](->[Pt]<-1)(C)C)C Cl[Pt@SP1](Cl)(Br)Br [C@TH1H](F)(Cl)Br
 """

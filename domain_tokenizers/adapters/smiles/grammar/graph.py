@@ -179,7 +179,7 @@ def _join(state: Array, one: int, other: int, bond: int) -> bool:
 @inlined
 def _may_be_dative(state: Array, one: int, other: int, bond: int) -> bool:
     kinds = state[one + s.KIND], state[other + s.KIND]
-    return bond >= s.LOOSE or (min(kinds) == s.METAL and (max(kinds) == s.LIGAND or max(kinds) >= s.ARENE))
+    return bond >= s.LOOSE or (min(kinds) == s.METAL and max(kinds) == s.LIGAND)
 
 
 @inlined
@@ -203,8 +203,9 @@ def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
     kind = state[atom + s.KIND]
     if kind in (s.HALOGEN, s.IODINE) and other_kind not in (s.OXO_ATOM, s.OXIDE):
         state[atom + s.KIND] = s.PLAIN
-    is_oxo = kind == s.OXO_ATOM and state[atom + s.DEGREE] == 1 and not state[atom + s.FREE]
-    if order == 1 and other_kind == s.METAL and kind in (s.AMINE, s.OXO_ATOM) and not (is_oxo or state[atom + s.OXO]):
+    is_full_oxygen = kind == s.OXO_ATOM and not state[atom + s.FREE] and state[atom + s.DEGREE] != 1
+    is_donor = is_full_oxygen or (kind == s.AMINE and not state[atom + s.OXO])
+    if order == 1 and other_kind == s.METAL and is_donor:
         # RDKit takes one bond to a metal for dative, if the atom has no valence left for it.
         state[atom + s.KIND] = s.LIGAND
         state[atom + s.FREE] += 1

@@ -16,7 +16,7 @@ PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128
 NEVER = 1 << 20
 AROMATIC_C, EQUALS, HALF_ARROW, METAL = b"c=<W"
 # W is there for a metal, and the rest for whatever element or chirality has been begun.
-IN_BRACKET = np.array(list(b"]CcW+-eaginrsubdfhlmoptyHLP1"))
+IN_BRACKET = np.array(list(b"]CcW+-eaginrsubdfhlmoptyHLP123456"))
 # What may follow a bond where a carbon may not: the rest of a dative bond, its metal, an oxo group or an azide.
 BOND_ENDS = np.zeros(s.BACKSLASH + 1, np.int64)
 BOND_ENDS[[s.SINGLE, s.GIVES, s.DOUBLE, s.TRIPLE]] = list(b">[ON")

@@ -179,5 +179,8 @@ def _add_spelled_atom(state: Array) -> bool:
         state[field] = 0
     if not add_atom(state, number, letter >= LOWER_A, charge, hydrogens):
         return False
-    state[state[s.CURRENT] + s.MAY_GIVE] = is_bracketed and may_give
+    atom = state[s.CURRENT]
+    state[atom + s.MAY_GIVE] = is_bracketed and may_give
+    if state[atom + s.PARENT] and state[atom + s.ROOT] == atom:
+        state[s.IS_COMPLEX] |= state[atom + s.MAY_GIVE]
     return True

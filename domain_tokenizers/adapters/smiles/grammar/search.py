@@ -105,7 +105,7 @@ def _find_ending(room: int, work: Workspace) -> int:
     most_dead_ends = DEAD_ENDS_A_RUN * (RUNS_IF_AMPLE if is_ample else RUNS_IF_TIGHT)
     is_complex = state[s.IS_COMPLEX] > 0 or is_at_donor(state) or has_open_donor(state, 0)
     for attempt in range(RESTARTS if is_ample and is_complex else 1):
-        moves = _search(room, most_dead_ends, attempt, work)
+        moves = _search(room, DEAD_ENDS_A_RUN if attempt else most_dead_ends, attempt, work)
         if moves >= 0 or (moves == NOT_FOUND and not attempt):
             return moves
     return NOT_FOUND

@@ -35,7 +35,7 @@ MOLECULE = NAMES + MOST_LABELS
     DEPTH,  # Open branches.
     OPEN,  # Open ring labels.
     UNSETTLED,  # The first atom that `rings.is_sound` still has to watch.
-    IS_COMPLEX,  # Whether a MAY_GIVE atom has led to a new tree. A ring may then lie in two trees.
+    IS_COMPLEX,  # Whether a bond of a MAY_GIVE atom began a tree. A ring may then lie in two trees.
     WIDE,  # The label that is being read after a `%`, with a 1 before its digits.
     BRACKET,  # The state of the automaton for a bracket atom, and what has been read of that atom.
     PART,
