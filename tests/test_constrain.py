@@ -11,6 +11,7 @@ from domain_tokenizers.training.constraint import GrammarConstraint, Vocabulary
 
 PROMPTS = {
     "dna": ["", "ACN"],
+    "protein": ["", "MKX"],
     "smiles": ["", "C1C(=[N"],
     "arithmetic": ["", "12+3="],
     "arc": ["", "<s><arc_1><arc_2><arc_nl><arc_3>"],

@@ -101,7 +101,8 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
     if rank == BEST_ATOM and _can_bond(state):
         return LETTER_C
     if rank == BOND_END:
-        return BOND_ENDS[bond]
+        # A vocabulary without dative bonds may have `>` only as half of `>>`.
+        return NO_MOVE if bond == s.SINGLE and costs[HALF_ARROW] == NEVER else BOND_ENDS[bond]
     if rank in (NEEDED_METAL, EXTRA_METAL) and not bond and is_watching and _can_bond(state):
         return OPEN_BRACKET if has_open_donor(state, -1 if rank == NEEDED_METAL else 0) else NO_MOVE
     if rank == DOUBLE_BOND and not bond and (state[s.LAST] == s.BRANCH or (follows_atom and is_watching)):
