@@ -13,7 +13,7 @@ PERIODIC_TABLE = (
 )
 ELEMENTS = PERIODIC_TABLE.split()
 AROMATIC_ELEMENTS = ["b", "c", "n", "o", "p", "s", "se", "as", "te", "si"]
-HYDROGEN, NITROGEN, OXYGEN, SULFUR, IODINE = map(ELEMENTS.index, "HNOSI")
+HYDROGEN, CARBON, NITROGEN, OXYGEN, SULFUR, IODINE = map(ELEMENTS.index, "HCNOSI")
 CHLORINE, BROMINE = ELEMENTS.index("Cl"), ELEMENTS.index("Br")
 
 _NONMETALS = "* H He B C N O F Ne Si P S Cl Ar As Se Br Kr Te I Xe At Rn"
@@ -92,7 +92,6 @@ def _bracket_automaton() -> tuple[Array, Array]:
     return moves, lengths
 
 
-IS_HYPERVALENT = np.isin(ELEMENTS, _HYPERVALENT)
 IS_METAL = ~np.isin(ELEMENTS, _NONMETALS.split())
 ATOMIC_NUMBERS, VALENCES = _atomic_numbers(), _valences()
 BRACKET_MOVES, BRACKET_LENGTHS = _bracket_automaton()

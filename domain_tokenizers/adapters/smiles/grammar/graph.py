@@ -6,10 +6,10 @@ from ....engine import Array
 from . import state as s
 from .atoms import (
     BROMINE,
+    CARBON,
     CHLORINE,
     HYDROGEN,
     IODINE,
-    IS_HYPERVALENT,
     IS_METAL,
     MOST_CHARGE,
     NITROGEN,
@@ -139,7 +139,8 @@ def _describe(state: Array, atom: int, number: int, aromatic: bool, charge: int,
         return False
     valence, neutral = VALENCES[int(aromatic), number, charge + MOST_CHARGE], 0 if charge else number
     if aromatic:
-        kind = s.ARENE_N if neutral == NITROGEN else s.ARENE_S if neutral == SULFUR else s.ARENE
+        kind = s.ARENE if neutral == CARBON else s.ARENE_OTHER
+        kind = s.ARENE_N if neutral == NITROGEN else s.ARENE_S if neutral == SULFUR else kind
         state[atom + s.DEGREE] = hydrogens
         _watch(state, atom)
     elif neutral in (CHLORINE, BROMINE, IODINE):
@@ -148,8 +149,6 @@ def _describe(state: Array, atom: int, number: int, aromatic: bool, charge: int,
         kind = s.OXIDE if charge else s.OXO_ATOM
     elif IS_METAL[number]:
         kind = s.METAL
-    elif charge < 0 and IS_HYPERVALENT[number]:
-        kind = s.LIGAND
     elif number == HYDROGEN:
         kind = s.HYDROGEN
     else:
@@ -179,7 +178,8 @@ def _join(state: Array, one: int, other: int, bond: int) -> bool:
 @inlined
 def _may_be_dative(state: Array, one: int, other: int, bond: int) -> bool:
     kinds = state[one + s.KIND], state[other + s.KIND]
-    return bond >= s.LOOSE or (min(kinds) == s.METAL and max(kinds) == s.LIGAND)
+    is_covalent = s.OXO_ATOM in kinds or s.ARENE in kinds
+    return bond >= s.LOOSE or (s.METAL in kinds and not is_covalent)
 
 
 @inlined
@@ -218,7 +218,7 @@ def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
 
 @inlined
 def _adds_degree(state: Array, atom: int, order: int) -> bool:
-    """An aromatic nitrogen or sulfur has no lone pair to give beside a third bond."""
+    """An aromatic heteroatom has no lone pair to give beside a third bond."""
     return order > 0 or state[atom + s.KIND] > s.ARENE
 
 

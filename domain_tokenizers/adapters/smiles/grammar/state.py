@@ -75,10 +75,11 @@ ATOMS = LABELS + MOST_LABELS * LABEL_SIZE
 ATOM_SIZE = NEIGHBOURS + 3
 
 # Values of KIND. SPENT is an atom that nothing can bond to any more. A CLOSURE is no atom but a bond outside the trees.
-# OXO_ATOM and AMINE are neutral oxygen and nitrogen. RDKit may take the bond of a LIGAND to a metal for dative.
+# OXO_ATOM and AMINE are neutral oxygen and nitrogen. ARENE is a neutral aromatic carbon.
+# A LIGAND has had its one free bond to a metal.
 # A HALOGEN is a chlorine or bromine that has only oxygen around it, and so is an IODINE.
 SPENT, CLOSURE, PLAIN, HYDROGEN, METAL, OXO_ATOM, OXIDE, AMINE, LIGAND, HALOGEN, IODINE = range(11)
-ARENE, ARENE_N, ARENE_S = range(11, 14)
+ARENE, ARENE_OTHER, ARENE_N, ARENE_S = range(11, 15)
 # By kind: the oxo groups that may take an atom past its usual valence.
 MOST_OXO = np.zeros(ARENE_S + 1, np.int8)
 MOST_OXO[[AMINE, HALOGEN, IODINE, ARENE_N, ARENE_S]] = 1, 3, 1, 1, 2
