@@ -21,6 +21,7 @@ from .adapters.syntax import Syntax
 from .adapters.tracks import Track, content_track
 from .bridge.saved.recipes import Recipe
 from .errors import InputError, UnknownSymbolError
+from .grafting.tokenizer import GraftedTokenizer, graft
 from .registry import adapters_by_name, load, load_plugins, presets, register
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Example",
     "Fasta",
     "FileFormat",
+    "GraftedTokenizer",
     "Grammar",
     "InputError",
     "InputFile",
@@ -51,6 +53,7 @@ __all__ = [
     "Variant",
     "adapters_by_name",
     "content_track",
+    "graft",
     "load",
     "one_line",
     "presets",

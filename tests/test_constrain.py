@@ -6,8 +6,9 @@ from generation import assert_passes, sample
 from support import PRESETS, SHARED, needs_shared, real_grids, real_proteins, shared_tokenizer, tiny_gpt2
 
 import domain_tokenizers as dt
+from domain_tokenizers.adapters.grammar import Vocabulary
 from domain_tokenizers.training import constrain
-from domain_tokenizers.training.constraint import GrammarConstraint, Vocabulary
+from domain_tokenizers.training.constraint import GrammarConstraint
 
 PROMPTS = {
     "dna": ["", "ACN"],

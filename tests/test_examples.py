@@ -18,6 +18,7 @@ def assert_trains(script, arguments, folder):
     output = run(sys.executable, ROOT / f"examples/{script}.py", *arguments, "--steps", 3, cwd=folder).stdout
     assert "held-out" in output and "baseline" in output and "nan" not in output
     assert list(folder.glob("runs/**/tokenization_domain.py"))
+    return output
 
 
 @pytest.mark.slow
@@ -69,3 +70,9 @@ def test_mutations_of_ubiquitin(write):
     output = run(sys.executable, ROOT / "examples/score_mutations.py", ubiquitin, "I3I", "I3V", "I3D").stdout
     same, mild, harsh = (float(line.split()[1]) for line in output.splitlines())
     assert same == 0 and harsh < min(mild, 0)
+
+
+@pytest.mark.slow
+def test_an_llm_with_lora(write, tmp_path):
+    alcohols = write("alcohols.smi", "".join(f"{'C' * length}O\n" for length in range(1, 41)))
+    assert "with a molecule: 100%" in assert_trains("finetune_llm", [alcohols], tmp_path)

@@ -1,20 +1,24 @@
 """What the members of the contract in `base` add up to. Adapters leave these as they are."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from ..bridge.saved.files import Json, Stamp
 from ..bridge.tokenizer import EngineTokenizer
-from ..engine import Ragged
+from ..engine import Array, Ragged
 from ..engine.texts import Texts
+from .grammar import Grammar, Vocabulary, spellings_of
 from .notation import Notation
 from .rows import Example, Row, Text, Value, is_ids
 from .symbols import places_where, tokens_at
 
 
 class DerivedMembers(EngineTokenizer):
+    # Where no marker starts the answer: a method from a row of ids to whether each is of an answer.
+    answer_mask: Callable[[Array], Array] | None = None
+
     def __init__(
         self,
         *args: Any,
@@ -75,6 +79,20 @@ class DerivedMembers(EngineTokenizer):
         if isinstance(content, Text):
             return self.parse(self.encode(str(content)))
         return self.parse(content) if is_ids(content) else content
+
+    def generation_rules(self, **options: object) -> tuple[Grammar, Vocabulary]:
+        """What `constrain` works from. `options` are those of `grammar`."""
+        grammar, engine, end_id = self.grammar(**options), self.engine, self.eos_token_id
+        if end_id is None:
+            raise ValueError("this tokenizer has no end token; load it with dt.load(..., eos_token=...)")
+        marker_ids = {engine.vocab.get(marker) for marker in grammar.markers}
+        return grammar, Vocabulary(
+            spellings_of(engine.decoder),
+            end_id,
+            pad_id=end_id if self.pad_token_id is None else self.pad_token_id,
+            reserved_ids={*engine.decoder.special_ids, *self.all_special_ids} - marker_ids,
+            opening_ids={self.bos_token_id, *engine.templates[False, True].before} - marker_ids,
+        )
 
     def _read_string(self, content: Value) -> Value:
         if not isinstance(content, str):

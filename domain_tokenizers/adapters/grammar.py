@@ -61,6 +61,17 @@ class Grammar(Generic[State]):
         return lambda state, room: np.array([allows(state, symbols, room) for symbols in tokens], bool)
 
 
+class Vocabulary(NamedTuple):
+    """All that `constrain` knows of a tokenizer."""
+
+    spellings: Sequence[str]  # By id. Empty for an id that is not the domain's.
+    end_id: int
+    pad_id: int
+    reserved_ids: Collection[int] = ()  # A prompt may hold these, but the model may not write them.
+    opening_ids: Collection[int] = ()  # These are passed over in a prompt.
+    reads_prompt: bool = True  # If not, the prompt is free text, and the value starts after it.
+
+
 def read(grammar: Grammar[State], state: State, symbols: Sequence[str]) -> State | None:
     for symbol in symbols:
         following = grammar.step(state, symbol)

@@ -15,6 +15,8 @@ Value: TypeAlias = Any
 Row: TypeAlias = Any
 CellReader = Callable[[str], Value]
 
+# A column that is true at the ids of the answer, as TRL has it.
+COMPLETION_MASK = "completion_mask"
 DROPPED_COLUMNS = "If the rows have it, Trainer removed it: set TrainingArguments(remove_unused_columns=False)."
 
 

@@ -9,8 +9,8 @@ from functools import wraps
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from .encoding import EncodingOnEngine
 from .saved.files import Json, foreign_class
+from .tokenizer import EngineTokenizer
 
 AUTO_MODULE = "transformers.models.auto.tokenization_auto"
 _registered_names: set[str] = set()
@@ -94,14 +94,14 @@ def _support_stop_strings(module: ModuleType) -> None:
     stock_init, stock_spellings = criteria.__init__, criteria.clean_tokenizer_vocab
 
     def __init__(self: object, tokenizer: object, stop_strings: Sequence[str], *args: object, **kwargs: object) -> None:
-        if isinstance(tokenizer, EncodingOnEngine):
+        if isinstance(tokenizer, EngineTokenizer) and not tokenizer.knows_prose:
             engine = tokenizer.engine
             texts = [stop_strings] if isinstance(stop_strings, str) else stop_strings
             stop_strings = [text if text in engine.vocab else engine.backend.normalize(text) for text in texts]
         stock_init(self, tokenizer, stop_strings, *args, **kwargs)
 
     def spellings(tokenizer: object, *args: object, **kwargs: object) -> object:
-        if isinstance(tokenizer, EncodingOnEngine):
+        if isinstance(tokenizer, EngineTokenizer) and not tokenizer.knows_prose:
             return tuple(zip(*tokenizer.get_vocab().items(), strict=True))
         return stock_spellings(tokenizer, *args, **kwargs)
 

@@ -29,6 +29,8 @@ def strings(batch: Iterable[str]) -> list[str]:
 class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
     # The roles of the special tokens that may stand inside a value.
     inline_roles: ClassVar[tuple[str, ...]] = ()
+    # Whether any text can be spelled, as by an LLM's tokenizer.
+    knows_prose: ClassVar[bool] = False
 
     # For decoder models: the template ends no text, so that a prompt stays open. Collators add the end token.
     causal = False

@@ -39,7 +39,7 @@ Drop = Annotated[str | None, typer.Option(help="What to remove from an alignment
 def list_presets() -> None:
     """List the presets and their classes."""
     for name, adapter in adapters_by_name().items():
-        for preset in adapter.presets or ["(checkpoints)"]:
+        for preset in adapter.presets or ["(no preset)"]:
             print(f"{preset:<18} {name:<20} {adapter.domain}")
 
 

@@ -1,7 +1,7 @@
 """Generation that stays inside a domain's grammar, and finishes in time."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +9,8 @@ import torch
 from transformers import LogitsProcessor
 
 from ..adapters.base import DomainTokenizer
-from ..adapters.grammar import Grammar, read, spellings_of
+from ..adapters.grammar import Grammar, Vocabulary, read
 from ..engine import Array
-
-
-class Vocabulary(NamedTuple):
-    """All that the processor knows of a tokenizer."""
-
-    spellings: Sequence[str]  # By id. Empty for an id that is not the domain's.
-    end_id: int
-    pad_id: int
-    reserved_ids: Collection[int] = ()  # A prompt may hold these, but the model may not write them.
-    opening_ids: Collection[int] = ()  # These are passed over in a prompt.
-    reads_prompt: bool = True  # If not, the prompt is free text, and the value starts after it.
 
 
 def constrain(tokenizer: DomainTokenizer, max_new_tokens: int, **grammar_options: object) -> LogitsProcessor:
@@ -29,22 +18,7 @@ def constrain(tokenizer: DomainTokenizer, max_new_tokens: int, **grammar_options
 
     Give `generate` the same `max_new_tokens`. A prompt may hold the start of the value.
     """
-    grammar = tokenizer.grammar(**grammar_options)
-    return GrammarConstraint(grammar, vocabulary_of(tokenizer, grammar.markers), max_new_tokens)
-
-
-def vocabulary_of(tokenizer: DomainTokenizer, markers: Collection[str]) -> Vocabulary:
-    engine, end_id = tokenizer.engine, tokenizer.eos_token_id
-    if end_id is None:
-        raise ValueError("this tokenizer has no end token; load it with dt.load(..., eos_token=...)")
-    marker_ids = {engine.vocab.get(marker) for marker in markers}
-    return Vocabulary(
-        spellings_of(engine.decoder),
-        end_id,
-        pad_id=end_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id,
-        reserved_ids={*engine.decoder.special_ids, *tokenizer.all_special_ids} - marker_ids,
-        opening_ids={tokenizer.bos_token_id, *engine.templates[False, True].before} - marker_ids,
-    )
+    return GrammarConstraint(*tokenizer.generation_rules(**grammar_options), max_new_tokens)
 
 
 class Row(NamedTuple):

@@ -35,6 +35,7 @@ class Stamp(TypedDict, total=False):
     notation: Json
     vocab_file: str  # What the checkpoint's own class reads, so each save writes it too.
     python_pairs: bool
+    grafts: list[dict[str, str]]  # Each grafted domain's tokenizer: the text of its files, by name.
     unnamed: dict[str, str]  # Roles that the checkpoint sets to null, and the tokens that have them here.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ...adapters.base import DomainTokenizer
-from ...adapters.rows import Example, Row, Value, is_ids
+from ...adapters.rows import COMPLETION_MASK, Example, Row, Value, is_ids
 from ...engine import IGNORED_LABEL, Array
 from ..packing import UNCHECKED, packed, require_rows_apart
 from ..positions import Positions
@@ -46,7 +46,7 @@ class CausalLMCollator(SequenceCollator):
         pad_to_multiple_of: int | None = None,
     ) -> None:
         super().__init__(tokenizer, seed, augment, max_length, pad_to_multiple_of)
-        if answer_only and not self._markers.ids:
+        if answer_only and not (self._markers.ids or tokenizer.answer_mask):
             raise ValueError(
                 f"answer_only needs a token that starts an answer, and this one for {tokenizer.domain} has none"
             )
@@ -90,7 +90,7 @@ class CausalLMCollator(SequenceCollator):
 
     def _wanted(self, parts: Parts) -> Array | None:
         """For each id, whether the row's own labels and `answer_only` let it be learned. None if all may be."""
-        is_wanted = TokenRows(parts.ids).from_place(self._answer_starts(parts)) if self.answer_only else None
+        is_wanted = self._answers(parts) if self.answer_only else None
         if "labels" not in parts.names:
             return is_wanted
         own = [
@@ -99,6 +99,19 @@ class CausalLMCollator(SequenceCollator):
         ]
         is_labelled = self._column(parts._replace(columns=own), "labels", 0) != IGNORED_LABEL
         return is_labelled if is_wanted is None else is_wanted & is_labelled
+
+    def _answers(self, parts: Parts) -> Array:
+        """For each id, whether it is of an answer."""
+        rows, answer_mask = TokenRows(parts.ids), self.tokenizer.answer_mask
+        if answer_mask is None:
+            return rows.from_place(self._answer_starts(parts))
+        masks = []
+        for row, ids in enumerate(parts.ids.rows()):
+            given = parts.columns[row].get(COMPLETION_MASK) if parts.columns else None
+            masks.append({COMPLETION_MASK: np.asarray(answer_mask(ids) if given is None else given, np.int8)})
+            if not np.any(masks[-1][COMPLETION_MASK]):
+                raise ValueError(f"row {row} of the batch has no turn of the assistant, so no answer")
+        return self._column(parts._replace(columns=masks), COMPLETION_MASK, 0) != 0
 
     def _answer_starts(self, parts: Parts) -> Array:
         rows, is_marker = TokenRows(parts.ids), self._markers.is_marker(parts.ids.ids)

@@ -1,0 +1,1 @@
+"""A domain inside the text of a general LLM."""
