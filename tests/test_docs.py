@@ -10,7 +10,8 @@ import shutil
 import sys
 
 import pytest
-from support import DOMTOK, ESM_VOCAB, ROOT, run
+from stand_ins import SMOL, small_dna_bpe, small_llm
+from support import DOMTOK, ESM_VOCAB, ROOT, contents, run
 
 import domain_tokenizers as dt
 
@@ -25,6 +26,9 @@ def test_pages(page, hub, tmp_path):
     config = json.dumps({"tokenizer_class": "EsmTokenizer"})
     files = {"vocab.txt": ESM_VOCAB.replace(" ", "\n").encode(), "tokenizer_config.json": config.encode()}
     hub.commit("facebook/esm2_t6_8M_UR50D", "main", files)
+    for name, tokenizer in {SMOL: small_llm(), "zhihan1996/DNABERT-2-117M": small_dna_bpe()}.items():
+        tokenizer.save_pretrained(folder := tmp_path / "stand-ins" / name)
+        hub.commit(name, "main", contents(folder))
     env = hub.env | {"HF_TOKEN": hub.token, "PATH": f"{DOMTOK[0].parent}{os.pathsep}{os.environ['PATH']}"}
     run(sys.executable, ROOT / "tests/probes/run_page.py", page, env=env, cwd=tmp_path)
 
@@ -38,5 +42,9 @@ def test_docstrings():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

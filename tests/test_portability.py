@@ -6,11 +6,11 @@ import sys
 
 import pytest
 import torch
-from domain_tokenizers.corpus.extend import with_tokens
 from support import MAIN_PRESETS, PRESETS, ROOT, example_texts, run
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import domain_tokenizers as dt
+from domain_tokenizers.corpus.extending import with_tokens
 
 pytestmark = pytest.mark.slow
 PROBES = ROOT / "tests/probes"
@@ -35,7 +35,7 @@ def portable(tmp_path, esm_folder):
     """A file that lists portable folders with texts, and the ids that they must give."""
     tokenizers = {preset: dt.load(preset) for preset in PRESETS}
     tokenizers["smiles-extended"] = with_tokens(tokenizers["smiles"], ["CC", "c1ccccc1", "(=O)"])
-    tokenizers["dplm2-esm"] = dt.load(esm_folder)
+    tokenizers["protein-esm"] = dt.load(esm_folder)
     texts, ids = {}, {}
     for name, tokenizer in tokenizers.items():
         folder = str(tmp_path / name)
@@ -108,7 +108,8 @@ def test_the_wheel_runs_the_main_job_without_torch(source, write, tmp_path):
     code = """
 import pathlib, domain_tokenizers as dt, transformers
 assert pathlib.Path(dt.__file__).with_name("py.typed").exists() and all(map(dt.load, dt.presets()))
-assert type(transformers.AutoTokenizer.from_pretrained("out/_tokenizer")) is dt.DnaTokenizer
+dt.load("out/_tokenizer").save_pretrained("own", portable=False)
+assert type(transformers.AutoTokenizer.from_pretrained("own")) is dt.DnaTokenizer
 """
     run(scripts / "python", "-c", code, cwd=tmp_path)
 
