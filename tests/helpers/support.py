@@ -21,7 +21,7 @@ from transformers import PreTrainedTokenizerFast
 import domain_tokenizers as dt
 from domain_tokenizers.engine import runtime
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 DATA = SHARED / "data"
 DOMTOK = [Path(sys.executable).with_name("domtok")]
