@@ -90,7 +90,7 @@ def padded_batches():
 
     # Past 32 MB of output, the C library gets fresh pages from the system for every call.
     cases = [(name, large(name)) for name in DOMAINS + OTHERS] + [(name, large(name) * 5) for name in DOMAINS]
-    cases += [(name, batch(name, 1000)) for name in ("smiles", "arithmetic")]
+    cases += [(name, batch(name, rows)) for name in ("smiles", "arithmetic") for rows in (32, 4096)]
     rows = (row(*case) for case in cases)
     table("Padded NumPy batch", ["tokenizer", "shape", "stock", "ours", "floor", "speed-up"], rows)
 

@@ -1,16 +1,21 @@
 """Files to shards, and memory."""
 
+import gzip
+import os
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 
 import datasets
-from common import SCRATCH, batch, seconds, table, times, tokenizers
+from common import SCRATCH, batch, duration, seconds, table, times, tokenizers
 
-from domain_tokenizers.corpus import audit, encode_corpus
+from domain_tokenizers.corpus import audit, encode_corpus, write_decoded, write_encoded
 
+READS, READ = 400_000, 150
 PEAK = """
 import re, sys, time
 import domain_tokenizers as dt
@@ -79,6 +84,49 @@ def shards():
 
     headings = ["input", "`datasets.map`, stock", "Parquet", "Megatron", "bin", "`audit`"]
     table("Files to shards, MB/s of sequence", headings, (row(*case) for case in cases))
+
+
+def genome():
+    tokenizer, size = tokenizers("dna")[0], 250 * 10**6
+    path = write_fasta("genome.fa", 5, size // 5)
+    with open(os.devnull, "w") as nowhere:
+        elapsed = {
+            "Megatron": shard_seconds("dna", path, "megatron"),
+            "Parquet": shard_seconds("dna", path, "parquet"),
+            "JSON Lines": seconds(lambda: write_encoded(tokenizer, path, nowhere)),
+            "`audit`": seconds(lambda: audit(tokenizer, path)),
+        }
+    rows = ([job, f"{size / spent / 1e6:,.0f}", f"{elapsed['Megatron'] / spent:.2f}"] for job, spent in elapsed.items())
+    table("A genome of 250 Mb in five records", ["to", "MB/s", "against Megatron"], rows)
+
+
+def reads():
+    import dnaio
+
+    def read(path):
+        with dnaio.open(path) as file:
+            deque(file, 0)
+
+    tokenizer, bases, path = tokenizers("dna")[0], "".join(batch("dna", size=10**7)).upper(), SCRATCH / "reads.fq"
+    starts = random.Random(0).choices(range(len(bases) - READ), k=READS)
+    path.write_text(
+        "".join(f"@read{n} lane 1\n{bases[at : at + READ]}\n+\n{'F' * READ}\n" for n, at in enumerate(starts))
+    )
+    packed, folder = SCRATCH / "reads.fq.gz", SCRATCH / "reads"
+    packed.write_bytes(gzip.compress(path.read_bytes(), 1))
+    encode_corpus(tokenizer, path, folder, format="megatron")
+    with open(os.devnull, "w") as nowhere:
+        jobs = [
+            ("FASTQ to Megatron", path, shard_seconds("dna", path, "megatron")),
+            ("the same from gzip", packed, shard_seconds("dna", packed, "megatron")),
+            ("`decode` of those shards", path, seconds(lambda: write_decoded(tokenizer, folder, nowhere))),
+            ("FASTQ to Parquet", path, shard_seconds("dna", path, "parquet")),
+            ("FASTQ to JSON Lines", path, seconds(lambda: write_encoded(tokenizer, path, nowhere))),
+            ("`audit`", path, seconds(lambda: audit(tokenizer, path))),
+        ]
+    peer = {file: seconds(lambda file=file: read(file)) for file in (path, packed)}
+    rows = ([job, duration(spent), duration(peer[file]), f"{peer[file] / spent:.2f}"] for job, file, spent in jobs)
+    table(f"{READS:,} reads of {READ} bases", ["job", "ours", "dnaio, only reading", "speed against it"], rows)
 
 
 def memory():

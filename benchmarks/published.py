@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import timeit
 from functools import cache
 from statistics import median
 from unittest import mock
@@ -17,6 +18,8 @@ import domain_tokenizers as dt
 
 WITH_MERGES = ["dnabert-2", "gena-lm", "protgpt2", "chemberta-1"]
 WITH_OFFSETS = ["dnabert-2", "nucleotide-transformer-v2", "hyenadna", "esmc", "molformer", "chemberta-1"]
+# The tables of k-mers fill over the first few megabytes, which `published_batches` reports by itself.
+WARM_UP_SIZE = 4_000_000
 RAGGED_SIZE, COLD_SIZE, BATCH_SIZE, CALLS = 4_000_000, 10_000_000, 500_000, 5
 # A new sequence is made of stretches of real ones, so many letters long. A new SMILES is two real molecules.
 STRETCH = {"dna": 100, "protein": 30}
@@ -85,7 +88,7 @@ def seconds_each(call, batches: list[list[str]]) -> float:
 
 
 def new_batches(name: str, size: int) -> list[list[str]]:
-    return [new_texts(name, size) for _ in range(1 + CALLS)]
+    return [new_texts(name, WARM_UP_SIZE), *(new_texts(name, size) for _ in range(CALLS))]
 
 
 def merges():
@@ -132,15 +135,20 @@ def speed_up(name: str, then=lambda batch: None, **options) -> str:
     found, expected = (tok(batches[0][:20], **options) for tok in (ours, stock))
     assert all(np.array_equal(np.array(found[key], object), np.array(expected[key], object)) for key in found)
     fast = seconds_each(lambda texts: then(ours(texts, **options)), batches)
-    slow = seconds_each(lambda texts: then(stock(texts, **options)), batches[:3])
+    slow = seconds_each(lambda texts: then(stock(texts, **options)), batches[1:4])
     return f"**{times(slow / fast)}** ({duration(fast)})"
 
 
 def published_batches():
     names = sorted(path.name for path in (common.inputs / "checkpoints").iterdir() if path.is_dir())
-    lookups = (name for name in names if not checkpoint(name)[0].engine.spec["model"].get("merges"))
-    rows = ([name, speed_up(name, padding=True, return_tensors="np")] for name in lookups)
-    table("Checkpoints without merges: a padded NumPy batch", ["tokenizer", "speed-up (our time)"], rows)
+
+    def row(name: str):
+        ours, texts = checkpoint(name)[0], new_texts(name, WARM_UP_SIZE)
+        first = timeit.timeit(lambda: ours.encode_ragged(texts), number=1)
+        return name, speed_up(name, padding=True, return_tensors="np", verbose=False), duration(first)
+
+    headings = ["tokenizer", "speed-up (our time)", f"the first {WARM_UP_SIZE / 1e6:g} MB"]
+    table("Checkpoints: a padded NumPy batch", headings, map(row, names))
 
 
 def offsets():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Special and spare tokens, such as <mask>, [CLS] and [unused7]. No bracket atom has this form.
 TAG = re.compile(r"<.+>|\[(?:[A-Z][A-Z_]{2,}[0-9]*|unused[0-9]+)\]")
@@ -20,6 +21,12 @@ def alphabet_and_words(vocab: Iterable[str]) -> tuple[set[str], list[str]]:
 
     A byte-level vocabulary has every character, so only its longer tokens tell what it was made for.
     """
+    return _sorted_out(tuple(vocab))
+
+
+# Each adapter asks in turn.
+@lru_cache(1)
+def _sorted_out(vocab: tuple[str, ...]) -> tuple[set[str], list[str]]:
     tokens = [bare(token) for token in vocab if not TAG.fullmatch(token)]
     words = [token for token in tokens if len(token) > 1]
     return {token for token in tokens if len(token) == 1}, words if len(words) >= ENOUGH_WORDS else []

@@ -27,12 +27,17 @@ class Speller:
         rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
         self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
         self._spellings = np.array(rows, f"S{max(self._sizes.max(), AT_ONCE)}").view(np.uint8).reshape(len(rows), -1)
+        self._first_bytes = self._spellings[:, 0].copy()
         self._sizes_without_specials = self._sizes.copy()
         self._sizes_without_specials[list(special_ids)] = 0
 
     def join_bytes(self, rows: Ragged, skip_special_tokens: bool = False) -> Ragged:
         sizes = self._sizes_without_specials if skip_special_tokens else self._sizes
         total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
+        if total == len(rows.ids) and not self._trailing and sizes.all():
+            letters = np.empty(total, np.uint8)
+            kernel(_look_up, total)(rows.ids, self._first_bytes, letters)
+            return Ragged(letters, rows.offsets)
         data, ends = np.empty(total + AT_ONCE, np.uint8), np.zeros(len(rows.offsets), np.int64)
         kernel(_spell, total)(*rows, self._spellings, sizes, self._trailing, data, ends)
         return Ragged(data[: ends[-1]], ends)
@@ -138,6 +143,11 @@ def _measure(ids: Array, sizes: Array) -> int:
         # Seen as unsigned, a negative id is past the vocabulary too.
         total += sizes[min(np.uint64(token_id), last)]
     return total
+
+
+def _look_up(ids: Array, table: Array, out: Array) -> None:
+    for at in range(len(ids)):
+        out[at] = table[np.uint64(ids[at])]
 
 
 def _spell(ids: Array, offsets: Array, spellings: Array, sizes: Array, trailing: int, out: Array, ends: Array) -> None:

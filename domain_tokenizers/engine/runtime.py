@@ -25,8 +25,8 @@ if hasattr(os, "register_at_fork"):
 # Importing Numba takes half a second, so work is interpreted until it adds up to this many bytes or ids.
 INTERPRETED_BUDGET = 1 << 16
 WORK_PER_CALL = 1 << 10
-# Starting a thread takes 0.15 ms, so each must have well over that to do.
-NANOSECONDS_A_THREAD = 350_000
+# Starting a thread takes 0.15 to 0.4 ms, so each must have well over that to do.
+NANOSECONDS_A_THREAD = 600_000
 MAX_THREADS = 8
 
 CAN_COMPILE = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")

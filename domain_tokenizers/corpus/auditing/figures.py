@@ -10,7 +10,9 @@ from ...adapters.base import DomainTokenizer
 from ...engine import Carry
 from ..reading import Inputs, Progress, ReadOptions, open_corpus
 from ..records import Records
-from .tallies import Collisions, ForeignSymbol, Listing, RoundTripTally, SymbolTally
+from ..threads import ahead
+from .round_trips import Collisions, RoundTripTally
+from .symbols import ForeignSymbol, Listing, SymbolTally
 
 BINS = 20
 PERCENTILES = {"min": 0, "p25": 25, "p50": 50, "p75": 75, "p90": 90, "p95": 95, "p99": 99, "max": 100}
@@ -58,10 +60,12 @@ def audit(
     symbols, round_trips, lengths, records = SymbolTally(tokenizer), RoundTripTally(tokenizer), Counter[int](), 0
     frame, carry, length_so_far = tokenizer.num_special_tokens_to_add(), Carry(), 0
     with open_corpus(tokenizer, inputs, options) as corpus:
-        for batch in corpus.read(progress):
+        encoded = (
+            (batch, [(side, symbols.encode(side, carry)) for side in _sides(batch)]) for batch in corpus.read(progress)
+        )
+        for batch, sides in ahead(encoded):
             records += 0 if batch.is_open else len(batch)
-            for side in _sides(batch):
-                ids = symbols.encode(side, carry)
+            for side, ids in sides:
                 round_trips.add(side, ids)
                 if not side.is_open:
                     lengths.update((ids.lengths + length_so_far + frame).tolist())

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +12,14 @@ from ...adapters.files import Fasta as FastaOutput
 from ...engine import Array
 from ...engine.runtime import kernel
 from ...errors import InputError, clip
-from ..records import TEXT, Records, strings_of
+from ..records import TEXT, Records, strings, strings_of
 from ..storage.streams import Stream
 from .cells import Judge
 from .source import Source
 
 # A longer record comes in pieces of this many bytes.
-PIECE_SIZE = 1 << 20
-BLOCK_SIZE = 1 << 20
+PIECE_SIZE = 1 << 21
+BLOCK_SIZE = 1 << 21
 MAX_HEADER_SIZE = 1 << 24
 DESCRIPTION = pa.schema({"description": TEXT})
 COMMENT_MARKS = (";", "#", "!")
@@ -99,13 +99,15 @@ class _Unfinished:
     header: bytes
     symbols: Array
     start: int = 0
+    named: Records | None = None
 
     def take(self, count: int, is_open: bool) -> Records:
         # A piece ends between characters: a byte 10xxxxxx continues one.
         cuts = range(count, min(count + 4, len(self.symbols)))
         count = next((cut for cut in cuts if self.symbols[cut] >> 6 != 0b10), cuts.stop)
-        header = np.frombuffer(self.header, np.uint8)
-        records = _records(self.path, self.symbols, np.array([0, count]), header, np.array([0, len(header)]))
+        texts = strings_of(self.symbols, np.array([0, count]))
+        self.named = self.named or headed_records(self.path, strings([self.header.decode()]), texts)
+        records = replace(self.named, texts=texts, columns=dict(self.named.columns), faults={})
         records.start, records.is_open = self.start, is_open
         is_ascii = self.symbols[:count].max(initial=0) < 128
         self.start += count if is_ascii else len(records.texts[0].as_py())
@@ -150,16 +152,18 @@ def _records(path: str, symbols: Array, symbol_ends: Array, headers: Array, head
 
 def _split(data: Array, mode: int, symbols: Array, headers: Array, ends: Array) -> tuple[int, int]:
     """Sorts a block's bytes into symbols and headers. `ends` gets their counts at every '>', and at the end."""
-    at = symbol_count = header_count = count = 0
+    at = symbol_count = header_count = count = length = 0
     while at < len(data):
         if mode == SEQUENCE:
             source, target = data[at:], symbols[symbol_count:]
-            length = len(source)
-            for index in range(len(source)):
-                if source[index] <= SPACE:
-                    length = index
-                    break
-                target[index] = source[index]
+            # A line is mostly as long as the one before, and a loop with no way out takes many bytes at once.
+            length, lowest = min(length, len(source)), np.uint8(255)
+            for index in range(length):
+                target[index], lowest = source[index], min(lowest, source[index])
+            length = length if lowest > SPACE else 0
+            while length < len(source) and source[length] > SPACE:
+                target[length] = source[length]
+                length += 1
             at, symbol_count = at + length, symbol_count + length
             if at == len(data):
                 break

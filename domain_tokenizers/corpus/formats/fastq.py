@@ -10,7 +10,7 @@ from ...engine.runtime import kernel
 from ...errors import InputError, clip
 from ..records import Records, strings_of
 from ..storage.streams import Stream
-from . import fasta
+from . import fasta, source
 from .source import Source
 
 NEW_LINE, RETURN, SPACE, HEADER_MARK, PLUS = b"\n\r @+"
@@ -30,7 +30,7 @@ class Fastq(Source):
     def read(self, stream: Stream) -> Iterator[Records]:
         held: list[bytes] = []
         size = wanted = 0
-        for block in stream.blocks(fasta.BLOCK_SIZE):
+        for block in stream.blocks(source.BLOCK_SIZE):
             held.append(block)
             # A read that is longer than a block is tried again only when there is twice as much of it.
             if (size := size + len(block)) >= wanted:

@@ -24,6 +24,7 @@ from .manifest import Options, ShardFormat
 from .output import Output
 
 ROW_GROUP_ROWS, ROW_GROUP_IDS = 1 << 16, 1 << 20
+IDS_IN_CACHE = 1 << 18
 WEIGHTS = ".weights"
 
 
@@ -114,7 +115,8 @@ class BinShard(ParquetShard):
         self._hold(table.append_column("length", pa.array(ids.lengths)), 0)
 
     def _write_ids(self, ids: Array) -> None:
-        self._files[1].write(ids.astype(stored_type(self._options), copy=False))
+        for at in range(0, len(ids), IDS_IN_CACHE):
+            self._files[1].write(ids[at : at + IDS_IN_CACHE].astype(stored_type(self._options), copy=False))
 
 
 class MegatronShard(BinShard):

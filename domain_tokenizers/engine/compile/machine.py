@@ -18,7 +18,7 @@ import numpy as np
 from ..ragged import Array
 from ..runtime import LOCK, built_once
 from .patterns import ASCII, InexpressibleError
-from .pipeline import Pipeline, StageState
+from .pipeline import Pipeline, State
 from .stages import END
 
 START = 0
@@ -30,7 +30,6 @@ FIRST_LETTER, NO_ID = 64, 255
 MAX_STATES = 1 << 17
 SPILL_SIZE = 1 << 19
 
-State = tuple[StageState, ...]
 Move = tuple[int, tuple[int, ...]]
 
 

@@ -7,7 +7,7 @@ first: the test is then whether one number lies in a range. A prefix's last toke
 
     steps        an Aho-Corasick automaton: a row is (the longest token that ends here, the next row by column)
     rules        for each token: the length of its right part, the range, and the next shorter token that ends here
-    candidates   the rules of a token and of all those shorter ones, as four vectors
+    candidates   the rules of a token and of the next shorter ones, as four vectors
 
 A walk back from the end of the text, by the lengths of last tokens, reads off the encoding.
 """
@@ -30,8 +30,6 @@ FIRST_CODE = len(Mark)
 OTHER = 0
 MAX_TOKENS, MAX_STEPS = (1 << 16) - 2, 1 << 25
 CANDIDATES = 8
-# Set beside a token whose rules, with those of the shorter tokens, do not fit the vectors.
-TOO_LONG = 1 << 16
 DISTANCE, LOWEST, COUNT, SHORTER = range(4)
 
 
@@ -42,6 +40,13 @@ class Merge(NamedTuple):
 
 
 _LETTER = Merge(-1, "", "")
+
+
+class Boundary(NamedTuple):
+    """The group of the last letter, and whether its word has ended."""
+
+    group: int | None = None
+    is_owed: bool = False
 
 
 class MergeTables(NamedTuple):
@@ -70,6 +75,26 @@ class Merges:
         return sorted(set("".join(map("".join, self._pairs))) & self._vocab.keys())
 
     @built_once
+    def _groups(self) -> dict[int, int]:
+        """By code. Letters of different groups are never in one token."""
+        group_of = {letter: {letter} for letter in self.letters}
+        for left, right in {(left[-1:], right[:1]) for left, right in self._pairs}:
+            if left in group_of and right in group_of and group_of[left] is not group_of[right]:
+                group_of |= dict.fromkeys(joined := group_of[left] | group_of[right], joined)
+        return {self.codes[self._vocab[letter]]: ord(min(group)) for letter, group in group_of.items()}
+
+    def thinned(self, state: Boundary, codes: list[int], ends_text: bool) -> tuple[Boundary, list[int]]:
+        """Leaves out the ends of words that no merge could cross. In SMILES, they are two fifths of the tape."""
+        (group, is_owed), kept = state, list[int]()
+        for code in codes:
+            if code != Mark.WORD.value:
+                following = self._groups.get(code)
+                kept += [Mark.WORD.value, code] if is_owed and group is not None and following == group else [code]
+                group = following
+            is_owed = code == Mark.WORD.value
+        return (Boundary(), kept + [Mark.WORD.value] * is_owed) if ends_text else (Boundary(group, is_owed), kept)
+
+    @built_once
     def tables(self) -> MergeTables | str:
         """The tables, or the name of what prevents them."""
         try:
@@ -96,8 +121,7 @@ class Merges:
         numbers, rules = _number(formed)
         column_of = {letter: column for column, letter in enumerate(self.letters, 2)}
         steps, rules[:, SHORTER] = _automaton(numbers, column_of)
-        candidates, fits = _vectors(rules)
-        steps[:, 0] |= np.where(fits[steps[:, 0]], 0, TOO_LONG).astype(np.uint32)
+        candidates = _vectors(rules)
 
         columns = np.ones(FIRST_CODE + len(self.codes), np.uint32)
         columns[[self.codes[self._vocab[letter]] for letter in column_of]] = list(column_of.values())
@@ -105,6 +129,8 @@ class Merges:
         lengths = np.array([1, *map(len, tokens)], np.uint32)
         ids = np.array([0, *map(self._vocab.__getitem__, tokens)], np.uint32)
         symbol_ids = np.array([0] * FIRST_CODE + self._symbol_ids, np.uint32)
+        # A letter of the merges ends a token, which has the id.
+        symbol_ids[columns > 1] = 0
         return MergeTables(columns, steps.ravel(), rules, candidates, lengths, ids, symbol_ids, int(lengths.max()))
 
 
@@ -170,8 +196,8 @@ def _automaton(numbers: dict[str, int], column_of: dict[str, int]) -> tuple[Arra
     return steps, shorter
 
 
-def _vectors(rules: Array) -> tuple[Array, Array]:
-    """The candidates, and whether each token's are complete."""
+def _vectors(rules: Array) -> Array:
+    """The candidates, counted from 1. Where none of them is formed, the kernel goes through the rules one by one."""
     # Aligned, so that a token's row is one cache line.
     memory = np.zeros((len(rules) + 1) * 4 * CANDIDATES, np.uint16)
     start = -memory.ctypes.data % 64 // 2
@@ -182,6 +208,8 @@ def _vectors(rules: Array) -> tuple[Array, Array]:
         fits &= distance <= CANDIDATES
         low_byte = 2 * (np.clip(distance, 1, CANDIDATES) - 1)
         picks = np.stack([low_byte, low_byte + 1], axis=1).astype(np.uint8).view(np.uint16)[:, 0]
-        candidates[:, :, lane] = np.stack([picks, lowest, count, tokens], axis=1)
+        candidates[:, :, lane] = np.stack([picks, lowest, count, tokens + 1], axis=1)
         tokens = shorter
-    return candidates, fits & (tokens == OTHER)
+    candidates[~fits] = 0
+    candidates[OTHER, 2] = MAX_TOKENS + 1
+    return candidates

@@ -4,10 +4,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import Enum
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
-from .merges import FIRST_CODE, Merges
+from .merges import FIRST_CODE, Boundary, Merges
 from .patterns import InexpressibleError
 from .stages import CUT, END, MAX_HELD, Item, Mark, Stage
 from .word_pieces import WordPieces
@@ -29,6 +30,11 @@ _IN_PASSING = (Mark.DROP, Mark.LEAD, Mark.AGAIN)
 _ONE_CHARACTER = (Mark.DROP, Mark.LEAD, Mark.PART)
 
 
+class State(NamedTuple):
+    stages: tuple[StageState, ...]
+    boundary: Boundary = Boundary()
+
+
 @dataclass
 class Pipeline:
     """It writes ids, unless a later pass needs more. Then it writes a tape of marks and of codes from FIRST_CODE on:
@@ -45,7 +51,7 @@ class Pipeline:
     def __post_init__(self) -> None:
         self.has_places = self.view is not View.IDS
         self.writes_ids = not (self.second_pass or self.has_places)
-        self.start = tuple((stage.start, ()) for stage in self.stages)
+        self.start = State(tuple((stage.start, ()) for stage in self.stages))
         codes_a_character = 4 if self.has_places else 2 if self.second_pass else 1
         # The most that is written for one byte of text.
         self.growth = prod(stage.growth for stage in self.stages) * codes_a_character
@@ -59,18 +65,21 @@ class Pipeline:
         """The characters that ordinary text is likely to be made of."""
         return self.second_pass.letters if self.second_pass else self.characters
 
-    def feed(self, states: tuple[StageState, ...], character: str) -> tuple[tuple[StageState, ...], list[int]]:
+    def feed(self, before: State, character: str) -> tuple[State, list[int]]:
         """Passes one character, or END, through all stages."""
         items: list[Item] = [character or CUT]
         following = []
-        for stage, state in zip(self.stages, states, strict=True):
+        for stage, state in zip(self.stages, before.stages, strict=True):
             if items:
                 state, items = (_feed_keeping_order if self.has_places else _feed)(stage, state, items)
             following.append(state)
         if self.writes_ids:
-            return tuple(following), [item for item in items if isinstance(item, int)]
+            return State(tuple(following)), [item for item in items if isinstance(item, int)]
         codes = [self._code(item) for item in items if isinstance(item, int | Mark)]
-        return tuple(following), [code for code in codes if self.has_places or code >= Mark.WORD.value]
+        codes, boundary = [code for code in codes if self.has_places or code >= Mark.WORD.value], before.boundary
+        if isinstance(self.second_pass, Merges) and not self.has_places:
+            boundary, codes = self.second_pass.thinned(boundary, codes, ends_text=character == END)
+        return State(tuple(following), boundary), codes
 
     def _code(self, item: int | Mark) -> int:
         if isinstance(item, Mark):

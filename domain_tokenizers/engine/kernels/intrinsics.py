@@ -40,6 +40,18 @@ def byte_at(_: object, address: types.Type) -> Definition:
 
 
 @intrinsic
+def prefetch(_: object, address: types.Type) -> Definition:
+    def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
+        pointer, (for_reading, into_every_cache, as_data) = _BYTE.as_pointer(), map(_LANE, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [pointer, _LANE, _LANE, _LANE])
+        hint = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.inttoptr(arguments[0], pointer), for_reading, into_every_cache, as_data])
+        return arguments[0]
+
+    return types.uint64(types.uint64), emit
+
+
+@intrinsic
 def translate_vector(_: object, source: types.Type, letter_ids: types.Type, target: types.Type) -> Definition:
     """Looks VECTOR bytes up in `letter_ids`, and tells whether each had an id. If not, `target` holds junk.
 

@@ -3,16 +3,18 @@
 import numpy as np
 from numba import uint64
 
-from ..compile.merges import CANDIDATES, COUNT, DISTANCE, LOWEST, OTHER, SHORTER, TOO_LONG
+from ..compile.merges import CANDIDATES, COUNT, DISTANCE, LOWEST, OTHER, SHORTER
 from ..compile.stages import Mark
 from ..ragged import Array
 from ..runtime import jit
-from .intrinsics import longest_formed, remember
+from .intrinsics import longest_formed, prefetch, remember
 
 # A step waits for the one before it, so several stretches of the text take turns.
 LANES = 8
+# So early a row of candidates is asked for, since a large table is not in the cache.
+STEPS_AHEAD = 6
 WORD = Mark.WORD.value
-ONE, ROW_BYTES, HISTORY_BYTES, TOKEN_MASK = map(uint64, (1, 8 * CANDIDATES, 2 * CANDIDATES, TOO_LONG - 1))
+NONE_FORMED, ONE, ROW_BYTES, HISTORY_BYTES = map(uint64, (2**64 - 1, 1, 8 * CANDIDATES, 2 * CANDIDATES))
 
 
 @jit
@@ -23,7 +25,7 @@ def _follow(
     right = 0
     while at < stop and right < enough:
         row = steps[row + columns[symbols[at]]]
-        token = steps[row] & (TOO_LONG - 1)
+        token = steps[row]
         while token != OTHER and rules[token, SHORTER] != OTHER:
             if 0 <= np.int64(last[at - rules[token, DISTANCE]]) - rules[token, LOWEST] < rules[token, COUNT]:
                 break
@@ -43,18 +45,23 @@ def find_last_tokens(
         _follow(symbols, columns, steps, rules, last, 0, 0, len(symbols), len(symbols))
         return
 
-    rows, histories = np.zeros(LANES, np.int64), np.zeros((LANES, CANDIDATES), np.uint16)
+    # First the longest token that ends at each place. With no branch to wait for, the lanes' cache misses overlap.
+    rows = np.zeros(LANES, np.uint32)
+    for step in range(size):
+        for lane in range(LANES):
+            at = uint64(lane * size + step)
+            rows[lane] = steps[rows[lane] + columns[symbols[at]]]
+            last[at] = steps[rows[lane]]
+
+    histories = np.zeros((LANES, CANDIDATES), np.uint16)
     first_candidates, first_history = uint64(candidates.ctypes.data), uint64(histories.ctypes.data)
     for step in range(size):
         for lane in range(LANES):
             at, history = uint64(lane * size + step), first_history + uint64(lane) * HISTORY_BYTES
-            row = uint64(steps[uint64(rows[lane]) + columns[symbols[at]]])
-            rows[lane] = row
-            token = uint64(steps[row])
-            if token <= TOKEN_MASK:
-                token = longest_formed(first_candidates + token * ROW_BYTES, history)
-            else:
-                token &= TOKEN_MASK
+            prefetch(first_candidates + last[at + uint64(min(STEPS_AHEAD, size - 1 - step))] * ROW_BYTES)
+            token = longest_formed(first_candidates + last[at] * ROW_BYTES, history) - ONE
+            if token == NONE_FORMED:
+                token = uint64(last[at])
                 while rules[token, SHORTER] != OTHER:
                     before = uint64(last[at - rules[token, DISTANCE]])
                     if before - uint64(rules[token, LOWEST]) < uint64(rules[token, COUNT]):
@@ -63,10 +70,8 @@ def find_last_tokens(
             last[at] = remember(history, token)
 
     for lane in range(1, LANES + 1):
-        stop = min((lane + 1) * size, len(symbols)) if lane < LANES else len(symbols)
-        _follow(
-            symbols, columns, steps, rules, last, rows[lane - 1], lane * size, stop, longest if lane < LANES else stop
-        )
+        stop, enough = ((lane + 1) * size, longest) if lane < LANES else (len(symbols), len(symbols))
+        _follow(symbols, columns, steps, rules, last, int(rows[lane - 1]), lane * size, stop, enough)
     # The addresses above do not keep their array alive.
     histories[0, 0] = 0
 
@@ -111,7 +116,7 @@ def read_back(
         while end > row_start:
             token, symbol = last[end - ONE], symbols[end - ONE]
             # One of the two is 0, which spares a branch. The end of a word is written, and then overwritten.
-            out[start - ONE] = ids[token] + symbol_ids[symbol] * (token == OTHER)
+            out[start - ONE] = ids[token] + symbol_ids[symbol]
             if wants_sizes:
                 sizes[start - ONE] = lengths[token]
             start -= uint64(symbol != WORD)
