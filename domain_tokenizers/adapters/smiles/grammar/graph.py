@@ -148,7 +148,7 @@ def _describe(state: Array, atom: int, number: int, aromatic: bool, charge: int,
     elif number == OXYGEN:
         kind = s.OXIDE if charge else s.OXO_ATOM
     elif IS_METAL[number]:
-        kind = s.METAL
+        kind, state[s.METALS] = s.METAL, min(state[s.METALS] + 1, s.MANY_METALS)
     elif number == HYDROGEN:
         kind = s.HYDROGEN
     else:

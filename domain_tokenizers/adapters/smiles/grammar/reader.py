@@ -121,6 +121,7 @@ def _read_arrow(state: Array, scratch: Array) -> bool:
     if not is_sound(state, True, scratch):
         return False
     state[s.SIZE], state[s.LAST], state[s.CURRENT], state[s.UNSETTLED] = s.ATOMS, s.SIDE, 0, 0
+    state[s.METALS] = 0
     state[s.ARROWS], state[s.IS_REACTION], state[s.IS_COMPLEX] = state[s.ARROWS] + 1, True, False
     return True
 

@@ -20,6 +20,7 @@ MOST_MOVES, MOST_IDLE_MOVES = 250, 5
 # After each run of dead ends the search goes half the way back. It tries harder where room is not what it lacks.
 DEAD_ENDS_A_RUN, RUNS_IF_TIGHT, RUNS_IF_AMPLE, AMPLE_ROOM = 8, 1, 4, 12
 # In a metal complex it is often misled, so there it also starts again so many times, leaving out moves at random.
+# Only an untrained model writes many metals, and it would ask for that at every step.
 RESTARTS = 200
 NOT_FOUND, GAVE_UP = -1, -2
 # The columns of `Workspace.path`: the move that led to a state, and what the search may still do from there.
@@ -104,7 +105,7 @@ def _find_ending(room: int, work: Workspace) -> int:
     is_ample = room >= AMPLE_ROOM + 2 * fewest_tokens(state, work.costs)
     most_dead_ends = DEAD_ENDS_A_RUN * (RUNS_IF_AMPLE if is_ample else RUNS_IF_TIGHT)
     is_complex = state[s.IS_COMPLEX] > 0 or is_at_donor(state) or has_open_donor(state, 0)
-    for attempt in range(RESTARTS if is_ample and is_complex else 1):
+    for attempt in range(RESTARTS if is_ample and is_complex and state[s.METALS] < s.MANY_METALS else 1):
         moves = _search(room, DEAD_ENDS_A_RUN if attempt else most_dead_ends, attempt, work)
         if moves >= 0 or (moves == NOT_FOUND and not attempt):
             return moves

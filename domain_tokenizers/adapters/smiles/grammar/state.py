@@ -17,7 +17,7 @@ compiled = register_jitable(**_OPTIONS)
 # For small functions. Inlining the large ones too doubles the time that compiling takes.
 inlined = register_jitable(**_OPTIONS, forceinline=True)
 
-MOST_LABELS, MOST_SIZE = 40, 32_000
+MOST_LABELS, MOST_SIZE, MANY_METALS = 40, 32_000, 3
 
 # The last character. The bond that led to the current atom, and the kind of atom that it came from: a `C` needs them
 # when it turns out to be `Cl`.
@@ -36,6 +36,7 @@ MOLECULE = NAMES + MOST_LABELS
     OPEN,  # Open ring labels.
     UNSETTLED,  # The first atom that `rings.is_sound` still has to watch.
     IS_COMPLEX,  # Whether a bond of a MAY_GIVE atom began a tree. A ring may then lie in two trees.
+    METALS,  # How many have been read, up to MANY_METALS.
     WIDE,  # The label that is being read after a `%`, with a 1 before its digits.
     BRACKET,  # The state of the automaton for a bracket atom, and what has been read of that atom.
     PART,
@@ -44,7 +45,7 @@ MOLECULE = NAMES + MOST_LABELS
     HYDROGENS,
     CHARGE,
     LABELS,
-) = range(MOLECULE, MOLECULE + 20)
+) = range(MOLECULE, MOLECULE + 21)
 
 # Values of LAST. ATOM also stands for a ring label and a closed branch, after which the same can follow.
 SIDE, DOT, BRANCH, ATOM = range(4)
