@@ -163,7 +163,7 @@ def _stock_differences(tokenizer: DomainTokenizer, files: SavedFiles) -> Iterato
 
 def _missing_unknown(tokenizer: DomainTokenizer) -> Iterator[Finding]:
     has_every_byte = len(tokenizer.engine.vocab.keys() & {*pre_tokenizers.ByteLevel.alphabet(), "\0", "\1"}) >= 256
-    if tokenizer.engine.backend.unk_id is None and not has_every_byte:
+    if tokenizer.engine.backend.unk_id is None and not (has_every_byte or tokenizer.knows_prose):
         named = tokenizer.engine.spec["model"].get("unk_token")
         yield Finding(
             f"the unknown token{f' {named}' if named else ''} is not in the vocabulary, so other loaders crash on, or "

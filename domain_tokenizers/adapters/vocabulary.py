@@ -1,8 +1,10 @@
 """What a vocabulary shows of its domain."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 # Special and spare tokens, such as <mask>, [CLS] and [unused7]. No bracket atom has this form.
 TAG = re.compile(r"<.+>|\[(?:[A-Z][A-Z_]{2,}[0-9]*|unused[0-9]+)\]")
@@ -14,6 +16,11 @@ ENOUGH_WORDS = 16
 
 def bare(token: str) -> str:
     return _WORD_MARKS.sub("", token)
+
+
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """Of the start that two tokens, or two rows of them, share."""
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def alphabet_and_words(vocab: Iterable[str]) -> tuple[set[str], list[str]]:

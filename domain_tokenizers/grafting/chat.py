@@ -1,14 +1,12 @@
 """Where the assistant speaks, found from the chat template itself."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from operator import eq
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from transformers import PreTrainedTokenizerFast
 
+from ..adapters.vocabulary import common_length
 from ..engine import Array
 
 QUESTION, ANSWER = {"role": "user", "content": "Question"}, {"role": "assistant", "content": "Answer"}
@@ -43,7 +41,3 @@ class Turns:
             for start in np.flatnonzero((sliding_window_view(ids, size) == self.opening).all(axis=1)) + size:
                 is_answer[start : stops[stops[:-1].searchsorted(start, "right")]] = True
         return is_answer
-
-
-def common_length(first: Sequence[object], second: Sequence[object]) -> int:
-    return sum(takewhile(bool, map(eq, first, second)))

@@ -56,6 +56,11 @@ class Graft:
             token = tokenizer.engine.decoder.tokens[error.args[0]]
             raise ValueError(f"{token} cannot stand inside a value of {tokenizer.domain}: {clip(text)}") from None
 
+    def parse(self, own_ids: list[int]) -> list[Value]:
+        """Values that have an end token, as grids do, may follow one another with nothing between."""
+        ends = np.flatnonzero(np.equal(own_ids[:-1], self.tokenizer.eos_token_id)) + 1
+        return list(map(self.tokenizer.parse, np.split(own_ids, ends)))
+
     def takes(self, value: Value) -> bool:
         """Whether a value is of this domain, and not merely spelled from its letters."""
         try:

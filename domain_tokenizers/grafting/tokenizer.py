@@ -14,12 +14,13 @@ from transformers import PreTrainedTokenizerFast
 from ..adapters.base import DomainTokenizer
 from ..adapters.grammar import Grammar, Vocabulary
 from ..adapters.rows import COMPLETION_MASK, Example, Row, Value, is_ids
+from ..adapters.vocabulary import common_length
 from ..bridge.decoding import as_ids
 from ..bridge.saved.files import STAMP, Json
 from ..engine import Array
 from ..errors import clip, require_extra
 from ..registry import load, register
-from .chat import Turns, common_length
+from .chat import Turns
 from .closing import Closed
 from .graft import Graft, pack
 
@@ -77,7 +78,7 @@ class GraftedTokenizer(DomainTokenizer):
             raise ValueError(f"expected one row of ids, got an array of shape {row.shape}")
         owners = [self._owners.get(token_id, ("", 0)) for token_id in row.ravel().tolist()]
         runs = groupby(owners, key=lambda owner: owner[0])
-        return [self.grafts[name].tokenizer.parse([own_id for _, own_id in run]) for name, run in runs if name]
+        return [value for name, run in runs if name for value in self.grafts[name].parse([it for _, it in run])]
 
     def resize(self, model: "PreTrainedModel") -> list[int] | dict[str, list[int]]:
         """Gives the model a row for each new token, the mean of the rows of its old spelling. Other rows stay.
@@ -174,4 +175,5 @@ def graft(
             raise ValueError(f"this tokenizer has a graft for {added.tokenizer.domain} already")
         backend.add_tokens([AddedToken(spelling, normalized=False) for spelling in added.spellings.values()])
     settings: Json = {name: getattr(source, name) for name in KEPT_SETTINGS} | source.special_tokens_map
+    settings.setdefault("pad_token", source.eos_token)
     return GraftedTokenizer(tokenizer_object=backend, portable=True, **{STAMP: {"grafts": packed}}, **settings)

@@ -79,7 +79,7 @@ def test_several_domains(llm):
     with pytest.raises(ValueError, match="pass domain="):
         llm.render("CCN")
     assert llm.render("CCN", "dna") != llm.render("CCN", "smiles")
-    assert llm.parse(llm.render([[5]], compact=True)) == [[5]]
+    assert llm.parse_all(llm.render([[5]], compact=True) + llm.render([[6]])) == [[[5]], [[6]]]
     with pytest.raises(ValueError, match="there are 0"):
         llm.parse(llm.encode("I do not know."))
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
-from os.path import commonprefix
 
 import numpy as np
 
 from ....engine import Array
 from ....engine.runtime import jit
 from ...grammar import Grammar
+from ...vocabulary import common_length
 from . import state as s
 from .moves import NEVER, move_costs, tokens_of
 from .search import MOVE, NOT_FOUND, Tokens, find_endings, new_workspace, read_text
@@ -84,7 +84,7 @@ class SmilesGrammar(Grammar[bytes]):
 
 
 def _as_tokens(texts: list[str]) -> Tokens:
-    shared = [len(commonprefix(pair)) for pair in pairwise(["", *texts])]  # noqa: RUF071
+    shared = [common_length(*pair) for pair in pairwise(["", *texts])]
     return Tokens(_as_characters("".join(texts)), np.cumsum([0, *map(len, texts)]), np.array(shared))
 
 
