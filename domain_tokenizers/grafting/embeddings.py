@@ -1,9 +1,12 @@
 """A model's embeddings for grafted tokens."""
 
 from collections.abc import Mapping
+from types import ModuleType
 
 import torch
 from transformers import PreTrainedModel
+
+from ..bridge.hooks import when_imported
 
 # In the model's config: the ids below this have their embeddings, so a second call leaves what was trained.
 STARTED = "grafted_vocab_size"
@@ -29,3 +32,13 @@ def grow(model: PreTrainedModel, old_spellings: Mapping[int, list[int]]) -> list
     if is_tied:
         return new_ids
     return {name: new_ids for name, module in model.named_modules() if module is inputs or module is outputs}
+
+
+def _show_bias(peft_wrappers: ModuleType) -> None:
+    """TRL's loss reads the output layer's `bias`, which PEFT's wrapper for trainable tokens does not pass on."""
+    wrapper = peft_wrappers.TrainableTokensWrapper
+    if not hasattr(wrapper, "bias"):
+        wrapper.bias = property(lambda layer: layer.original_module.bias)
+
+
+when_imported("peft.utils.other", _show_bias)

@@ -5,13 +5,15 @@ import sys
 
 import pytest
 import torch
+from datasets import Dataset
 from hypothesis import given
 from hypothesis import strategies as st
-from peft import AutoPeftModelForCausalLM, LoraConfig, get_peft_model
+from peft import AutoPeftModelForCausalLM, LoraConfig
 from rdkit import Chem
 from stand_ins import CHATML, SMOL, small_llm
 from support import DATA, PRESETS, ROOT, SHARED, needs_shared, real_smiles, run_python, shared_tokenizer
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+from trl import SFTConfig, SFTTrainer
 
 import domain_tokenizers as dt
 from domain_tokenizers.training import CausalLMCollator, constrain
@@ -173,16 +175,21 @@ def test_lora_trains_and_saves_the_new_tokens(base, llm, is_tied, spare, tmp_pat
     small_model(len(base) + spare, is_tied).save_pretrained(tmp_path / "base")
     model = LlamaForCausalLM.from_pretrained(tmp_path / "base")
     lora = LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj"], trainable_token_indices=llm.resize(model))
-    model, batch = get_peft_model(model, lora), CausalLMCollator(llm)([f"Salt: {llm.render('[Na+].[Cl-]')}"])
-    first_loss = model(**batch).loss
-    first_loss.backward()
-    torch.optim.SGD(model.parameters(), lr=0.5).step()
-    assert model(**batch).loss < first_loss
+    rows = Dataset.from_list([{"prompt": "Salt: ", "completion": llm.render("[Na+].[Cl-]")}])
+    settings = SFTConfig(tmp_path / "lora", max_steps=2, learning_rate=0.1, bf16=False, save_strategy="no")
+    trainer = SFTTrainer(model, settings, train_dataset=rows, processing_class=llm, peft_config=lora)
+    model, sodium = trainer.model, llm.encode(llm.render("[Na+]"))
+    layers = (model.get_input_embeddings(), model.get_output_embeddings())
+    before = [layer.weight.detach().clone() for layer in layers]
+    trainer.train()
+    trainer.save_model()
+    for old, layer in zip(before, layers, strict=True):
+        assert torch.equal(layer.weight[: len(base)], old[: len(base)])
+        assert not torch.allclose(layer.weight[sodium], old[sodium], atol=0.01)
 
-    model.save_pretrained(tmp_path / "lora")
-    llm.save_pretrained(tmp_path / "lora")
+    batch = CausalLMCollator(dt.load(tmp_path / "lora"))(list(rows))
     again = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "lora")
-    assert torch.allclose(again(**batch).logits, model(**batch).logits, atol=1e-6)
+    assert torch.allclose(again(**batch).logits, model.eval()(**batch).logits, atol=1e-6)
 
 
 @pytest.mark.parametrize(("template", "space"), [(CHATML, ""), (BRACKETS, " ")])
