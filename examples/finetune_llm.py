@@ -19,7 +19,7 @@ from domain_tokenizers.training import constrain
 
 LONGEST = 48
 
-options = parser(__doc__, steps=100, out="llm")
+options = parser(__doc__, steps=30, out="llm")
 options.add_argument("file")
 options.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 args = options.parse_args()
