@@ -160,7 +160,7 @@ def cost(names, molecules, steps):
             spent.append(time.perf_counter() - start)
             return padded[:, : len(tokenizer)]
 
-        guide.generate(**prompt, **options | {"min_new_tokens": 0}, logits_processor=[timed])
+        guide.generate(**prompt, **options | {"min_new_tokens": 0, "max_new_tokens": LIMIT}, logits_processor=[timed])
         start = time.perf_counter()
         model.generate(**prompt, **options)
         # The first call reads the prompt, and may load the kernels.
@@ -177,7 +177,8 @@ def cost(names, molecules, steps):
         )
 
     headings = ["tokenizer", "model", "vocabulary", "rows", "step", "`constrain`", "added"]
-    cases = itertools.product(names, (True, False), (None, 50_000), (8, 64))
+    sizes = [(None, 8), (None, 64), (50_000, 8)]
+    cases = ((name, is_trained, *size) for name in names for is_trained in (True, False) for size in sizes)
     table("A step of `generate` at GPT-2's size", headings, itertools.starmap(row, cases))
 
 
@@ -187,7 +188,7 @@ if __name__ == "__main__":
     parser.add_argument("tokenizers", nargs="*", default=["smiles", "smiles-atoms"])
     parser.add_argument("--only", choices=["quality", "cost"])
     parser.add_argument("--samples", type=int, default=1000, help=f"a multiple of {ROWS_AT_ONCE}")
-    parser.add_argument("--steps", type=int, default=40, help="that are timed")
+    parser.add_argument("--steps", type=int, default=10, help="of the large model")
     arguments = parser.parse_args()
     training_set = [record["text"] for record in read_records(dt.load("smiles"), arguments.file)]
     if arguments.only != "cost":
