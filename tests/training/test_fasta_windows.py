@@ -104,7 +104,7 @@ def test_a_bad_region_is_named_by_its_line(line, cause, genome, write):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (gzip.compress(b">a\nACGT\n"), "plain gzip .* bgzip"),
+        (gzip.compress(b">a\nACGT\n", mtime=0), "plain gzip .* bgzip"),
         ("@read\nAC\n+\nII\n", "expected FASTA"),
         (">a\nAC\nACGT\nAC\n", "lines of a record must be of one length"),
         (">a\nAC\n>a\nGT\n", "1 of its records repeat a name"),

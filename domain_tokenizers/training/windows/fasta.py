@@ -21,6 +21,7 @@ GZIP_MAGIC, BGZIP_FIELD = b"\x1f\x8b", b"BC\x02\x00"
 NANOSECONDS_A_SYMBOL = 0.5
 # NumPy reads about this many symbols while the interpreter reads one, so the first batches need not wait for Numba.
 NUMPY_SPEED_UP = 64
+READ_AHEAD, CACHE_LINE = 1024, 64
 # The columns of a .fai, after the name.
 LENGTH, FIRST_BYTE, LINE_SYMBOLS, LINE_BYTES = range(4)
 
@@ -179,20 +180,25 @@ def _translate(
     out_starts: Array,
     is_refused: Array,
 ) -> None:
+    lines, columns = np.divmod(starts, entries[:, LINE_SYMBOLS])
+    firsts = entries[:, FIRST_BYTE] + lines * entries[:, LINE_BYTES] + columns
+    # Short windows wait for memory. Reading a byte of each cache line first lets those waits overlap.
     for row in range(len(lengths)):
-        line_symbols, line_bytes = entries[row, LINE_SYMBOLS], entries[row, LINE_BYTES]
-        column = starts[row] % line_symbols
-        at = entries[row, FIRST_BYTE] + starts[row] // line_symbols * line_bytes + column
-        table, written, refused = tables[int(is_reverse[row])], 0, False
+        for ahead in range(0, min(lengths[row], READ_AHEAD), CACHE_LINE):
+            is_refused[row] |= data[firsts[row] + ahead] == 0
+
+    for row in range(len(lengths)):
+        line_symbols, line_end = entries[row, LINE_SYMBOLS], entries[row, LINE_BYTES] - entries[row, LINE_SYMBOLS]
+        table, at, room = tables[int(is_reverse[row])], firsts[row], line_symbols - columns[row]
+        written, lowest = 0, table[data[at]]
         while written < lengths[row]:
-            count = min(line_symbols - column, lengths[row] - written)
-            line, target = data[at : at + count], out[out_starts[row] + written :]
-            for place in range(count):
-                item = table[line[place]]
-                target[place] = item
-                refused |= item < 0
-            at, written, column = at + line_bytes - column, written + count, 0
-        is_refused[row] = refused
+            count = min(room, lengths[row] - written)
+            source, first = np.uint64(at), np.uint64(out_starts[row] + written)
+            for place in range(np.uint64(count)):
+                out[first + place] = item = table[data[source + place]]
+                lowest = min(lowest, item)
+            at, written, room = at + count + line_end, written + count, line_symbols
+        is_refused[row] = lowest < 0
         if is_reverse[row]:
             target = out[out_starts[row] : out_starts[row] + written]
             for place in range(written // 2):
