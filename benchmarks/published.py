@@ -121,7 +121,7 @@ def cold_merges():
         ours, texts = checkpoint(name)[0], new_texts(name, COLD_SIZE)
         (SCRATCH / "texts.json").write_text(json.dumps(texts))
         ours.encode_ragged(texts)  # Also fills Numba's cache on disk, as any earlier run would have.
-        arrays = [*ours.engine.second_pass.tables, ours.engine.machine.table, ours.engine.machine.spill]
+        arrays = [*ours.engine.second_pass.tables, ours.engine.machine.table, ours.engine.machine.outputs]
         elapsed = [cell for pair in zip(start("stock", name), start("ours", name), strict=True) for cell in pair]
         return name, *map(duration, elapsed), f"{sum(getattr(array, 'nbytes', 0) for array in arrays) / 1e6:.1f} MB"
 

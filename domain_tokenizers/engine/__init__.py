@@ -1,6 +1,6 @@
 """Tokenizer -> tables; tables + bytes -> ids. Knows no domain.
 
-    tokenizer.json --restate--> stages --machine--> table[byte, state] = (next state, up to two ids)
+    tokenizer.json --restate--> stages --machine--> table[byte, state] = (next state, output)
                    --merges--> the tables of BPE, for a second pass
 
     texts     "CCl"  "O"           addresses, sizes: int64[n]; the bytes stay where the caller has them

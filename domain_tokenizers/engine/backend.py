@@ -42,7 +42,7 @@ class Token(NamedTuple):
 
 
 class Backend:
-    def __init__(self, spec: Spec, policy: Policy, python_parts: dict[str, object]) -> None:
+    def __init__(self, serialized: str, spec: Spec, policy: Policy, python_parts: dict[str, object]) -> None:
         self._spec, self._policy, self._python_parts = spec, policy, python_parts
         self._specials = {token["id"]: token["content"] for token in spec["added_tokens"] if token["special"]}
         model = spec["model"]
@@ -53,9 +53,9 @@ class Backend:
         self.lacks_unk_token = bool(model.get("unk_token")) and self._unk_token not in model["vocab"]
         if self.lacks_unk_token:
             self._unk_token = max(model["vocab"], key=len)
-            model = {**model, "unk_token": self._unk_token}
+            serialized = json.dumps({**spec, "model": {**model, "unk_token": self._unk_token}})
         self._drops_unknowns = model["type"] == "BPE" and not (self._unk_token or model["byte_fallback"])
-        self.tokenizer = self._copy(model=model, post_processor=None)
+        self.tokenizer = _bare_copy(serialized, python_parts)
         self._shown_as = self.tokenizer.token_to_id(self._unk_token) if self._unk_token else None
         self.unk_id = None if self.lacks_unk_token else self._shown_as
 
@@ -95,9 +95,8 @@ class Backend:
         return self.tokenizer.normalizer.normalize_str(text) if self.tokenizer.normalizer else text
 
     def _copy(self, **changes: Spec | None) -> Tokenizer:
-        tokenizer = Tokenizer.from_str(json.dumps({**self._spec, "truncation": None, "padding": None, **changes}))
-        set_parts(tokenizer, {name: part for name, part in self._python_parts.items() if name not in changes})
-        return tokenizer
+        kept = {name: part for name, part in self._python_parts.items() if name not in changes}
+        return _bare_copy(json.dumps(self._spec | changes), kept)
 
     @built_once
     def _unmerged(self) -> Tokenizer:
@@ -105,13 +104,13 @@ class Backend:
         model = self._spec["model"]
         vocab = {**model["vocab"], _GAP: max(model["vocab"].values(), default=0) + 1}
         changes = {"vocab": vocab, "merges": [], "unk_token": _GAP, "ignore_merges": False}
-        return self._copy(model=model | changes, post_processor=None)
+        return self._copy(model=model | changes)
 
     @built_once
     def _unsplit(self) -> Tokenizer:
         """Gives each character that the normalizer leaves a token."""
         model = {"type": "BPE", "vocab": {_GAP: 0}, "merges": [], "unk_token": _GAP}
-        return self._copy(model=model, pre_tokenizer=None, post_processor=None)
+        return self._copy(model=model, pre_tokenizer=None)
 
     def _encodings(self, texts: Sequence[str], rows: Sequence[int]) -> Iterator[tuple[str, Encoding, list[int]]]:
         for row, text in zip(rows, texts, strict=True):
@@ -163,6 +162,14 @@ class Backend:
                 yield Unknown(index, start, piece, self._policy.unknown(normalized, self.unk_id))
             elif self._specials.get(token_id) == piece.strip():
                 yield Unknown(index, start, piece, self._policy.special(self._specials[token_id], token_id))
+
+
+def _bare_copy(serialized: str, python_parts: dict[str, object]) -> Tokenizer:
+    """It adds no token to a text, and cuts none."""
+    tokenizer = Tokenizer.from_str(serialized)
+    configure(tokenizer, truncation=None, padding=None)
+    set_parts(tokenizer, {**python_parts, "post_processor": None})
+    return tokenizer
 
 
 def check_length(length: int, row: int, reason: str | None = None) -> None:

@@ -33,7 +33,7 @@ class Engine:
         self.python_parts = python_parts(tokenizer)
         self.serialized = serialized_without(tokenizer, self.python_parts)
         self.spec: Spec = json.loads(self.serialized)
-        self.backend = Backend(self.spec, policy, self.python_parts)
+        self.backend = Backend(self.serialized, self.spec, policy, self.python_parts)
         self.vocab: dict[str, int] = self.backend.tokenizer.get_vocab()
         self.size = max(self.vocab.values(), default=0) + 1
         self.templates = {
@@ -42,7 +42,8 @@ class Engine:
             for specials in (False, True)
         }
         framing = [token_id for template in self.templates.values() for token_id in template.special_ids]
-        self.dtype = np.min_scalar_type(max([self.size - 1 + policy.spare_ids, *framing]))
+        self._highest_id = max([self.size - 1 + policy.spare_ids, *framing])
+        self.dtype = np.min_scalar_type(self._highest_id)
         self.second_pass = second_pass_of(self.spec, self.backend.tokenizer, policy, self.size)
         self._routes: dict[View, Route | None] = {}
         self._uncovered: str | None = None
@@ -110,7 +111,7 @@ class Engine:
                 for name in self.python_parts.keys() - {"decoder"}:
                     raise InexpressibleError(f"a {name.replace('_', '-')} that is written in Python")
                 restater = Restater(self.spec, self.backend.tokenizer, self.policy, view)
-                self._routes[view] = Route(restater.pipeline(self.second_pass, self.dtype))
+                self._routes[view] = Route(restater.pipeline(self.second_pass, self._highest_id))
             except (InexpressibleError, RecursionError) as error:
                 self._routes[view] = None
                 self._uncovered = str(error) if isinstance(error, InexpressibleError) else "so long a token or regex"

@@ -20,8 +20,8 @@ class SmallBatch:
         cut = (truncation.max_length, truncation.direction == "left") if truncation else (_NO_LIMIT, False)
         width = (-1 if padding.length is None else padding.length, padding.pad_to_multiple_of or 1)
         plan = np.array([*cut, *width, padding.direction == "left", padding.pad_id], np.int64)
-        pipeline, self._machine = machine.pipeline, machine
-        self._settings = template.frame, template.opening, np.empty(0, pipeline.dtype), pipeline.growth, plan
+        self._machine = machine
+        self._settings = template.frame, template.opening, machine.pipeline.growth, plan
 
     @staticmethod
     def can_do(machine: Machine, template: Template, truncation: Truncation | None) -> bool:
@@ -37,5 +37,5 @@ class SmallBatch:
         if len(texts) * (len(texts[0]) + 8) > MAX_BYTES or not object_kernels():
             return None
         machine, encode = self._machine, compiled_module("small_batch").encode_padded
-        block = encode(id(texts), len(texts), machine.table, machine.spill, *machine.letters, *self._settings)
+        block = encode(id(texts), len(texts), machine.table, machine.outputs, *machine.letters, *self._settings)
         return block if len(block) else None

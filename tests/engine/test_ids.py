@@ -7,6 +7,7 @@ import pytest
 from engine_support import (
     ASCII_TEXTS,
     REGEXES,
+    TEXTS,
     assert_same_ids,
     in_pieces,
     kernel_only,
@@ -22,6 +23,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_to
 import domain_tokenizers as dt
 from domain_tokenizers.engine import Engine, Policy
 from domain_tokenizers.engine.compile import machine
+from domain_tokenizers.engine.fast import route, scanner
 from domain_tokenizers.engine.texts import Texts
 
 
@@ -108,6 +110,29 @@ def test_any_covered_pipeline_equals_the_backend(backend, texts):
     assume("listed before" not in (engine.fallback_reason or ""))
     with kernel_only():
         assert engine.encode(Texts(texts)).tolist() == stock_ids(backend, texts)
+
+
+@given(backend=pipelines(), texts=st.lists(TEXTS, min_size=12, max_size=30), threads=st.integers(1, 2))
+def test_rows_that_take_turns_equal_rows_alone(backend, texts, threads):
+    """With places, outputs are long too, and a character beyond ASCII takes a row out of its lane."""
+    backend.post_processor = processors.BertProcessing(("]", 9), ("[", 8))
+    alone, in_turn, lanes = Engine(backend, Policy()), Engine(backend, Policy()), []
+
+    def outcome(engine):
+        rows, *places = engine.locate(Texts(texts))
+        return engine.encode(Texts(texts), True).tolist(), rows.tolist(), np.array(places).tolist()
+
+    def counted(*arguments, scan=scanner._scan):
+        lanes.append(len(arguments[-1]))
+        return scan(*arguments)
+
+    with compiled(), pytest.MonkeyPatch.context() as patch:
+        expected = outcome(alone)
+        for name, value in {"LONG_ROW": 0, "ENOUGH_FOR_LANES": 0, "_scan": counted}.items():
+            patch.setattr(scanner, name, value)
+        patch.setattr(route, "thread_count", lambda _: threads)
+        assert outcome(in_turn) == expected
+    assume(scanner.LANES in lanes)
 
 
 def test_word_pieces_of_whole_sequences_need_few_states():

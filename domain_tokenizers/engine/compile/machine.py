@@ -2,9 +2,10 @@
 
     table[column, state]: uint64, where a column is an ASCII byte, NON_ASCII or END_COLUMN
 
-    bits  63-62        61-41       40-20      19-0
-          ids + 1      second id   first id   next state       most cells: the kernel needs no branch for them
-          0            index into `spill`     next state       more or larger ids; or UNLEARNED, or REFUSED
+    bits  63-56        55-36                 35-20    19-0
+          count + 1    start in `outputs`    0        next state    most cells: the kernel copies AT_ONCE bytes
+          0            start in `outputs`    count    next state    longer outputs
+          0            0                     0        UNLEARNED or REFUSED
 
 Characters beyond ASCII have no columns: their moves are kept for Python alone.
 
@@ -24,11 +25,13 @@ from .stages import END
 START = 0
 NON_ASCII, END_COLUMN = 128, 129
 UNLEARNED, REFUSED = 0, 1
-ID_BITS, STATE_BITS = 21, 20
+LONG_COUNT_SHIFT, START_SHIFT, COUNT_SHIFT = 20, 36, 56
+# So many bytes of output are written at each step, however few of them count.
+AT_ONCE = 16
 FIRST_LETTER, NO_ID = 64, 255
 
 MAX_STATES = 1 << 17
-SPILL_SIZE = 1 << 19
+MAX_OUTPUTS = 1 << 19
 
 Move = tuple[int, tuple[int, ...]]
 
@@ -46,12 +49,12 @@ class Machine:
         self._states: list[State] = [pipeline.start]
         self._numbers = {self._states[START]: START}
         self._moves: list[dict[str, Move | None]] = [{}]
-        self._spilled: dict[tuple[int, ...], int] = {}
-        self._spill_end = REFUSED + 1
+        self._output_cells: dict[tuple[int, ...], int] = {}
+        self._outputs_end = 0
         # The width is no power of two, so that columns do not compete for the same cache sets.
         self.table = np.zeros((END_COLUMN + 1, 72), np.uint64)
         self.table[NON_ASCII] = self._pack(None)
-        self.spill = np.zeros(SPILL_SIZE, np.uint32)
+        self.outputs = np.zeros(MAX_OUTPUTS + AT_ONCE, pipeline.dtype)
 
     def walk(self, text: str) -> list[int] | None:
         """The output for a whole text, without Numba. None if it needs the backend."""
@@ -124,15 +127,16 @@ class Machine:
 
     def _pack(self, move: Move | None) -> int:
         if move is None:
-            return REFUSED << STATE_BITS
+            return REFUSED
         state, ids = move
-        if len(ids) <= 2 and all(token_id < 1 << ID_BITS for token_id in ids):
-            first, second, *_ = (*ids, 0, 0)
-            return (len(ids) + 1) << 62 | second << (STATE_BITS + ID_BITS) | first << STATE_BITS | state
-        if ids not in self._spilled:
-            end = self._spill_end + 1 + len(ids)
-            if end > SPILL_SIZE:
-                raise InexpressibleError("the table is full")
-            self.spill[self._spill_end : end] = len(ids), *ids
-            self._spilled[ids], self._spill_end = self._spill_end, end
-        return self._spilled[ids] << STATE_BITS | state
+        if ids not in self._output_cells:
+            self._output_cells[ids] = self._store(ids)
+        return self._output_cells[ids] | state
+
+    def _store(self, ids: tuple[int, ...]) -> int:
+        start, is_short = self._outputs_end, len(ids) * self.outputs.itemsize <= AT_ONCE
+        if start + len(ids) >= MAX_OUTPUTS or len(ids) >> START_SHIFT - LONG_COUNT_SHIFT:
+            raise InexpressibleError("the table is full")
+        self._outputs_end += len(ids)
+        self.outputs[start : self._outputs_end] = ids
+        return (len(ids) + 1 << COUNT_SHIFT if is_short else len(ids) << LONG_COUNT_SHIFT) | start << START_SHIFT

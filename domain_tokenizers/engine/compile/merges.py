@@ -126,7 +126,7 @@ class Merges:
         columns = np.ones(FIRST_CODE + len(self.codes), np.uint32)
         columns[[self.codes[self._vocab[letter]] for letter in column_of]] = list(column_of.values())
         tokens = sorted(numbers, key=numbers.__getitem__)
-        lengths = np.array([1, *map(len, tokens)], np.uint32)
+        lengths = np.array([1, *map(len, tokens)], np.min_scalar_type(max(map(len, tokens), default=1)))
         ids = np.array([0, *map(self._vocab.__getitem__, tokens)], np.uint32)
         symbol_ids = np.array([0] * FIRST_CODE + self._symbol_ids, np.uint32)
         # A letter of the merges ends a token, which has the id.
@@ -197,7 +197,10 @@ def _automaton(numbers: dict[str, int], column_of: dict[str, int]) -> tuple[Arra
 
 
 def _vectors(rules: Array) -> Array:
-    """The candidates, counted from 1. Where none of them is formed, the kernel goes through the rules one by one."""
+    """The candidates. Where none of them is formed, the kernel goes through the rules one by one.
+
+    Here numbers count down from MAX_TOKENS, since processors can find the lowest of a vector but not the highest.
+    """
     # Aligned, so that a token's row is one cache line.
     memory = np.zeros((len(rules) + 1) * 4 * CANDIDATES, np.uint16)
     start = -memory.ctypes.data % 64 // 2
@@ -206,10 +209,10 @@ def _vectors(rules: Array) -> Array:
     for lane in range(CANDIDATES):
         distance, lowest, count, shorter = rules[tokens].T
         fits &= distance <= CANDIDATES
-        low_byte = 2 * (np.clip(distance, 1, CANDIDATES) - 1)
+        low_byte = 2 * (CANDIDATES - np.clip(distance, 1, CANDIDATES))
         picks = np.stack([low_byte, low_byte + 1], axis=1).astype(np.uint8).view(np.uint16)[:, 0]
-        candidates[:, :, lane] = np.stack([picks, lowest, count, tokens + 1], axis=1)
+        candidates[:, :, lane] = np.stack([picks, MAX_TOKENS + 1 - lowest - count, count, MAX_TOKENS - tokens], axis=1)
         tokens = shorter
     candidates[~fits] = 0
-    candidates[OTHER, 2] = MAX_TOKENS + 1
+    candidates[OTHER, 1:3] = [[0], [MAX_TOKENS + 1]]
     return candidates

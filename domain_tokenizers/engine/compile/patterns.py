@@ -55,12 +55,20 @@ CERTAIN_MATCH: tuple[int, frozenset[str]] = (ACCEPT, frozenset())
 class Pattern:
     def __init__(self, source: str) -> None:
         self._program = [Step((), frozenset())]
+        self._advanced: dict[tuple[Threads, str], tuple[bool, Threads]] = {}
         self.start = self._follow([self._compile(_parse(_LEXEME.finditer(source)), ACCEPT)])
         if any(at == ACCEPT for at, _ in self.start):
             raise InexpressibleError(f"the regex {clip(source)}, which matches empty text")
 
     def advance(self, threads: Threads, character: str) -> tuple[bool, Threads]:
         """Whether a match can end before `character` ("" at the end of the text), and the threads after it."""
+        if not character.isascii():
+            return self._advance(threads, character)
+        if (found := self._advanced.get((threads, character))) is None:
+            found = self._advanced[threads, character] = self._advance(threads, character)
+        return found
+
+    def _advance(self, threads: Threads, character: str) -> tuple[bool, Threads]:
         targets: list[int] = []
         contains = frozenset.__contains__ if character.isascii() else _contains_beyond_ascii
         for at, forbidden in threads:

@@ -43,12 +43,13 @@ class Pipeline:
     stages: list[Stage]
     second_pass: SecondPass | None
     view: View
-    id_dtype: np.dtype
+    highest_id: int
     characters: list[str]
     # Whether a character can join the one before it, as under NFC.
     composes: bool
 
     def __post_init__(self) -> None:
+        self.id_dtype = np.min_scalar_type(self.highest_id)
         self.has_places = self.view is not View.IDS
         self.writes_ids = not (self.second_pass or self.has_places)
         self.start = State(tuple((stage.start, ()) for stage in self.stages))
@@ -58,7 +59,7 @@ class Pipeline:
         if self.second_pass:
             self.dtype = np.min_scalar_type(FIRST_CODE + len(self.second_pass.codes))
         else:
-            self.dtype = self.id_dtype if self.writes_ids else np.dtype(np.uint32)
+            self.dtype = self.id_dtype if self.writes_ids else np.min_scalar_type(FIRST_CODE + self.highest_id)
 
     @property
     def alphabet(self) -> list[str]:

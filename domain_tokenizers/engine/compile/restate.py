@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-import numpy as np
 from tokenizers import Tokenizer, normalizers
 
 from ...errors import clip
@@ -56,7 +55,7 @@ class Restater:
     policy: Policy
     view: View
 
-    def pipeline(self, second_pass: SecondPass | None, id_dtype: np.dtype) -> Pipeline:
+    def pipeline(self, second_pass: SecondPass | None, highest_id: int) -> Pipeline:
         stages = [
             *self._added_tokens(normalized=False),
             *self._normalizers(),
@@ -66,7 +65,7 @@ class Restater:
         ]
         characters = [token for token in self.spec["model"]["vocab"] if len(token) == 1 and token.isascii()]
         composes = any(part["type"] in COMPOSING for part in parts_of(self.spec["normalizer"]))
-        pipeline = Pipeline(stages, second_pass, self.view, id_dtype, characters, composes)
+        pipeline = Pipeline(stages, second_pass, self.view, highest_id, characters, composes)
         if pipeline.growth > MAX_GROWTH:
             raise InexpressibleError("a normalizer that makes text many times longer")
         return pipeline

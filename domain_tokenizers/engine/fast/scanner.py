@@ -1,21 +1,25 @@
 """Runs a machine over texts: with the kernel once that pays, and in Python before."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
-from ..compile.machine import START, Machine
+from ..compile.machine import AT_ONCE, START, Machine
 from ..compile.stages import MAX_HELD
 from ..ragged import Array, Ragged, offsets_of
-from ..runtime import compiled_module, run_parts, worth_compiling
+from ..runtime import compiled_module, even_bounds, run_parts, worth_compiling
 from ..template import BARE, Template
 from ..texts import Texts
 
 DONE = -1
-# The kernel's cursor: the row, the position in it, the state, and where the row's output starts and ends.
-ROW, POSITION, STATE, ROW_START, END = range(5)
+# A cursor of the kernel: its row and the one to stop before, the position in the row, the state, where the row's output
+# starts and ends, and the column of a cell that has to be learned.
+ROW, LAST_ROW, POSITION, STATE, ROW_START, END, COLUMN, CURSOR_SIZE = range(8)
+# Rows take turns where they are so long, and so many bytes in all, that it pays.
+LANES, LONG_ROW, ENOUGH_FOR_LANES = 4, 128, 1 << 16
 # What the kernel needs, to judge whether threads pay.
-NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 2, 0.1, 15
+NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 1.5, 0.1, 15
 # Normalised and written as bytes, a character beyond ASCII can become so many.
 UNICODE_GROWTH = 64
 
@@ -37,22 +41,25 @@ def scan_time(machine: Machine, size: int, count: int) -> float:
 def scan_rows(machine: Machine, spans: Array, size: int, template: Template, threads: int) -> tuple[Ragged, Array]:
     """As `walk_rows`, for the `size` bytes at `spans`."""
     count, growth = spans.shape[1], machine.pipeline.growth
+    takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and not len(machine.letters.ids)
+    parts = threads * LANES if takes_turns else threads
     # Pages that stay untouched cost nothing.
-    out = np.empty(size * growth + count * len(template.frame), machine.pipeline.dtype)
+    out = np.empty(size * growth + count * len(template.frame) + parts * AT_ONCE, machine.pipeline.dtype)
     offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
-    if threads == 1:
-        end = _scan(machine, spans, count, False, template, out, offsets, refused, np.zeros(END + 1, np.int64))
+    if parts == 1:
+        end = _scan(machine, spans, False, template, out, offsets, refused, _one_cursor(count, START))
     else:
         room = offsets_of(spans[1] * growth + len(template.frame))
-
-        def scan_part(first: int, last: int) -> tuple[int, int, int]:
-            cursor = np.zeros(END + 1, np.int64)
-            cursor[ROW], cursor[ROW_START], cursor[END] = first, room[first], room[first]
-            return first, last, _scan(machine, spans, last, False, template, out, offsets, refused, cursor)
-
+        bounds = even_row_ranges(room, parts)
+        starts = room[bounds[:-1]] + np.arange(len(bounds) - 1) * AT_ONCE
+        cursors = np.zeros((len(starts), CURSOR_SIZE), np.int64)
+        cursors[:, ROW], cursors[:, LAST_ROW], cursors[:, ROW_START] = bounds[:-1], bounds[1:], starts
+        run_parts(
+            lambda first, last: _scan(machine, spans, False, template, out, offsets, refused, cursors[first:last]),
+            even_bounds(len(cursors), min(threads, len(cursors))),
+        )
         end = 0
-        for first, last, stop in run_parts(scan_part, even_row_ranges(room, threads)):
-            start = int(room[first])
+        for (first, last), start, stop in zip(pairwise(bounds), starts.tolist(), cursors[:, END].tolist(), strict=True):
             if start != end:
                 out[end : end + stop - start] = out[start:stop]
                 offsets[first + 1 : last + 1] -= start - end
@@ -87,29 +94,33 @@ def _scan_from(machine: Machine, state: int, text: str, is_last: bool) -> tuple[
     texts, pipeline = Texts([text]), machine.pipeline
     spans, size = texts.spans()
     held = 0 if state == START else len(pipeline.stages) * MAX_HELD * UNICODE_GROWTH
-    out = np.empty((size + held) * pipeline.growth, pipeline.dtype)
-    refused, cursor = np.zeros(1, np.bool_), np.zeros(END + 1, np.int64)
-    cursor[STATE] = state
-    end = _scan(machine, spans, 1, not is_last, BARE, out, np.zeros(2, np.int64), refused, cursor)
+    out = np.empty((size + held) * pipeline.growth + AT_ONCE, pipeline.dtype)
+    refused, cursors = np.zeros(1, np.bool_), _one_cursor(1, state)
+    end = _scan(machine, spans, not is_last, BARE, out, np.zeros(2, np.int64), refused, cursors)
     if end < len(out) // 2:
         out.resize(end, refcheck=False)
-    return None if refused[0] else (int(cursor[STATE]), out[:end])
+    return None if refused[0] else (cursors.item(0, STATE), out[:end])
+
+
+def _one_cursor(rows: int, state: int) -> Array:
+    cursors = np.zeros((1, CURSOR_SIZE), np.int64)
+    cursors[0, LAST_ROW], cursors[0, STATE] = rows, state
+    return cursors
 
 
 def _scan(
     machine: Machine,
     spans: Array,
-    last_row: int,
     leave_open: bool,
     template: Template,
     out: Array,
     offsets: Array,
     refused: Array,
-    cursor: Array,
+    cursors: Array,
 ) -> int:
     """Calls the kernel, and fills the cells that it asks for. Returns the end of the output."""
     scan = compiled_module("scan").scan
-    rest = (machine.spill, *machine.letters, template.frame, template.opening, out, offsets, refused, cursor)
-    while (column := scan(spans, last_row, leave_open, machine.table, *rest)) != DONE:
-        machine.learn(cursor.item(STATE), column)
-    return cursor.item(END)
+    rest = (machine.outputs, *machine.letters, template.frame, template.opening, out, offsets, refused, cursors)
+    while (lane := scan(spans, leave_open, machine.table, *rest)) != DONE:
+        machine.learn(cursors.item(lane, STATE), cursors.item(lane, COLUMN))
+    return cursors.item(-1, END)

@@ -35,8 +35,8 @@ def run_second_pass(pipeline: Pipeline, symbols: Ragged, template: Template, is_
 
 def _merge(tables: MergeTables, pipeline: Pipeline, symbols: Ragged, template: Template, is_open: bool) -> Passed:
     kernels, (codes, offsets) = compiled_module("merge"), symbols
-    last = np.empty(len(codes), np.uint16)
-    kernels.find_last_tokens(codes, tables.columns, tables.steps, tables.rules, tables.candidates, tables.longest, last)
+    search = (tables.columns, tables.steps, tables.rules, tables.candidates, tables.longest)
+    last = kernels.find_last_tokens(codes, *search)
     if is_open:
         offsets = np.array([0, kernels.settled_end(last, tables.lengths, tables.longest)])
     out = np.empty(len(codes) + (len(offsets) - 1) * len(template.frame) + 1, pipeline.id_dtype)

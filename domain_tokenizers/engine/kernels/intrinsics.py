@@ -4,18 +4,27 @@ from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
-from ..compile.machine import FIRST_LETTER, NO_ID
-from ..compile.merges import CANDIDATES
+from ..compile.machine import AT_ONCE, FIRST_LETTER, NO_ID
+from ..compile.merges import CANDIDATES, MAX_TOKENS
 
 VECTOR = 32
+# A step of BPE waits for the one before it, so several stretches of the text take turns.
+LANES = 8
 _BYTE, _NUMBER, _LANE = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 _NUMBERS = ir.VectorType(_NUMBER, CANDIDATES)
 
 # An intrinsic's signature, and the function that emits its code.
 Definition = tuple[object, Callable[..., ir.Value]]
+
+# For the functions that kernels call. They allocate nothing, and counting references would cost more than their work.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+compiled = register_jitable(**_OPTIONS)
+# For small ones. Inlining the large ones too doubles the time that compiling takes.
+inlined = register_jitable(**_OPTIONS, forceinline=True)
 
 
 def _load_at(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
@@ -31,6 +40,13 @@ def _shuffle(builder: ir.IRBuilder, entries: ir.Value, indexes: ir.Value) -> ir.
     return found
 
 
+def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
+    pointer, (for_reading, into_every_cache, as_data) = _BYTE.as_pointer(), map(_LANE, (0, 3, 1))
+    kind = ir.FunctionType(ir.VoidType(), [pointer, _LANE, _LANE, _LANE])
+    hint = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [builder.inttoptr(address, pointer), for_reading, into_every_cache, as_data])
+
+
 @intrinsic
 def byte_at(_: object, address: types.Type) -> Definition:
     def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
@@ -40,15 +56,26 @@ def byte_at(_: object, address: types.Type) -> Definition:
 
 
 @intrinsic
-def prefetch(_: object, address: types.Type) -> Definition:
+def word_at(_: object, address: types.Type) -> Definition:
     def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        pointer, (for_reading, into_every_cache, as_data) = _BYTE.as_pointer(), map(_LANE, (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [pointer, _LANE, _LANE, _LANE])
-        hint = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [builder.inttoptr(arguments[0], pointer), for_reading, into_every_cache, as_data])
-        return arguments[0]
+        return _load_at(builder, arguments[0], ir.IntType(64))
 
     return types.uint64(types.uint64), emit
+
+
+@intrinsic
+def copy_short(_: object, source: types.Array, start: types.Type, target: types.Array, end: types.Type) -> Definition:
+    """Copies AT_ONCE bytes from `source[start:]` to `target[end:]`."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
+        def pointer(kind: types.Array, array: ir.Value, index: ir.Value) -> ir.Value:
+            item = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+            return builder.bitcast(item, ir.VectorType(_BYTE, AT_ONCE).as_pointer())
+
+        builder.store(builder.load(pointer(source, *arguments[:2]), align=1), pointer(target, *arguments[2:]), align=1)
+        return context.get_dummy_value()
+
+    return types.void(source, types.uint64, target, types.uint64), emit
 
 
 @intrinsic
@@ -86,34 +113,55 @@ def translate_vector(_: object, source: types.Type, letter_ids: types.Type, targ
 
 
 @intrinsic
-def longest_formed(_: object, candidates: types.Type, history: types.Type) -> Definition:
-    """Tests a row of `MergeTables.candidates` at once, against the last tokens in `history`, the newest first."""
+def settle_groups(_: object, last: types.Type, lane_bytes: types.Type, candidates: types.Type) -> Definition:
+    """In each lane, turns CANDIDATES tokens from the longest that ends at a place into the longest that is formed.
+
+    The last tokens of the places before stay in one register, against which a row of candidates is tested at once.
+    Returns a bit for each lane that is left as it was, because no candidate passed somewhere.
+    """
 
     def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        row, history = arguments
-        as_bytes = ir.VectorType(_BYTE, 16)
-        picks = _load_at(builder, row, as_bytes)
-        lowest, count, tokens = (_load_at(builder, builder.add(row, row.type(at)), _NUMBERS) for at in (16, 32, 48))
-        before = builder.bitcast(_shuffle(builder, _load_at(builder, history, as_bytes), picks), _NUMBERS)
-        is_formed = builder.icmp_unsigned("<", builder.sub(before, lowest), count)
-        formed = builder.select(is_formed, tokens, ir.Constant(_NUMBERS, None))
-        name = f"llvm.vector.reduce.umax.v{CANDIDATES}i16"
-        highest = get_or_insert_function(builder.module, ir.FunctionType(_NUMBER, [_NUMBERS]), name)
-        return builder.zext(builder.call(highest, [formed]), ir.IntType(64))
+        last, lane_bytes, candidates = arguments
+        word, as_bytes, as_pairs = (
+            last.type,
+            ir.VectorType(_BYTE, 2 * CANDIDATES),
+            ir.VectorType(_LANE, CANDIDATES // 2),
+        )
+        highest, none = (ir.Constant(_NUMBERS, [value] * CANDIDATES) for value in (MAX_TOKENS, -1))
+        move_on = ir.Constant(ir.VectorType(_LANE, CANDIDATES), list(range(1, CANDIDATES + 1)))
+        name = f"llvm.vector.reduce.umin.v{CANDIDATES}i16"
+        lowest_of = get_or_insert_function(builder.module, ir.FunctionType(_NUMBER, [_NUMBERS]), name)
 
-    return types.uint64(types.uint64, types.uint64), emit
+        def load(address: ir.Value, offset: int, kind: ir.Type = _NUMBERS) -> ir.Value:
+            return _load_at(builder, builder.add(address, word(offset)), kind)
 
+        def row_of(group: ir.Value, place: int) -> ir.Value:
+            token = builder.zext(load(group, 2 * place, _NUMBER), word)
+            return builder.add(candidates, builder.mul(token, word(8 * CANDIDATES)))
 
-@intrinsic
-def remember(_: object, history: types.Type, token: types.Type) -> Definition:
-    """Shifts `token` into `history`. One store of the whole vector, which the next load can be served from."""
+        def step(history: ir.Value, row: ir.Value) -> ir.Value:
+            lowest, count, tokens = (load(row, 2 * CANDIDATES * field) for field in (1, 2, 3))
+            before = _shuffle(builder, builder.bitcast(history, as_bytes), load(row, 0, as_bytes))
+            is_formed = builder.icmp_unsigned("<", builder.sub(builder.bitcast(before, _NUMBERS), lowest), count)
+            token = builder.call(lowest_of, [builder.select(is_formed, tokens, none)])
+            # By way of a wider number, or LLVM does not find the one instruction for the lowest.
+            wide = builder.insert_element(builder.bitcast(none, as_pairs), builder.zext(token, _LANE), _LANE(0))
+            return builder.shuffle_vector(history, builder.bitcast(wide, _NUMBERS), move_on)
 
-    def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        history, token = arguments
-        old = _load_at(builder, history, _NUMBERS)
-        order = ir.Constant(ir.VectorType(_LANE, CANDIDATES), [0, *range(CANDIDATES - 1)])
-        new = builder.insert_element(builder.shuffle_vector(old, old, order), builder.trunc(token, _NUMBER), _LANE(0))
-        builder.store(new, builder.inttoptr(history, _NUMBERS.as_pointer()), align=1)
-        return token
+        groups = [builder.add(last, builder.mul(lane_bytes, word(lane))) for lane in range(LANES)]
+        histories = [builder.sub(highest, load(group, -2 * CANDIDATES)) for group in groups]
+        for place in range(CANDIDATES):
+            for lane, group in enumerate(groups):
+                _prefetch(builder, row_of(group, place + CANDIDATES))
+                histories[lane] = step(histories[lane], row_of(group, place))
 
-    return types.uint64(types.uint64, types.uint64), emit
+        failures = word(0)
+        for lane, (group, history) in enumerate(zip(groups, histories, strict=True)):
+            flags = builder.bitcast(builder.icmp_unsigned("==", history, none), ir.IntType(CANDIDATES))
+            has_failed = builder.icmp_unsigned("!=", flags, flags.type(0))
+            settled = builder.select(has_failed, load(group, 0), builder.sub(highest, history))
+            builder.store(settled, builder.inttoptr(group, _NUMBERS.as_pointer()), align=1)
+            failures = builder.or_(failures, builder.shl(builder.zext(has_failed, word), word(lane)))
+        return failures
+
+    return types.uint64(types.uint64, types.uint64, types.uint64), emit

@@ -7,17 +7,23 @@ from ..compile.merges import CANDIDATES, COUNT, DISTANCE, LOWEST, OTHER, SHORTER
 from ..compile.stages import Mark
 from ..ragged import Array
 from ..runtime import jit
-from .intrinsics import longest_formed, prefetch, remember
+from .intrinsics import LANES, compiled, inlined, settle_groups
 
-# A step waits for the one before it, so several stretches of the text take turns.
-LANES = 8
-# So early a row of candidates is asked for, since a large table is not in the cache.
-STEPS_AHEAD = 6
 WORD = Mark.WORD.value
-NONE_FORMED, ONE, ROW_BYTES, HISTORY_BYTES = map(uint64, (2**64 - 1, 1, 8 * CANDIDATES, 2 * CANDIDATES))
+ONE = uint64(1)
 
 
-@jit
+@inlined
+def _longest_formed(token: int, rules: Array, last: Array, at: int) -> int:
+    """Of `token` and the shorter ones that end at `at`."""
+    while token != OTHER and rules[token, SHORTER] != OTHER:
+        if 0 <= np.int64(last[at - rules[token, DISTANCE]]) - rules[token, LOWEST] < rules[token, COUNT]:
+            break
+        token = rules[token, SHORTER]
+    return token
+
+
+@compiled
 def _follow(
     symbols: Array, columns: Array, steps: Array, rules: Array, last: Array, row: int, at: int, stop: int, enough: int
 ) -> None:
@@ -25,11 +31,7 @@ def _follow(
     right = 0
     while at < stop and right < enough:
         row = steps[row + columns[symbols[at]]]
-        token = steps[row]
-        while token != OTHER and rules[token, SHORTER] != OTHER:
-            if 0 <= np.int64(last[at - rules[token, DISTANCE]]) - rules[token, LOWEST] < rules[token, COUNT]:
-                break
-            token = rules[token, SHORTER]
+        token = _longest_formed(steps[row], rules, last, at)
         right = right + 1 if last[at] == token else 0
         last[at] = token
         at += 1
@@ -37,43 +39,35 @@ def _follow(
 
 @jit
 def find_last_tokens(
-    symbols: Array, columns: Array, steps: Array, rules: Array, candidates: Array, longest: int, last: Array
-) -> None:
+    symbols: Array, columns: Array, steps: Array, rules: Array, candidates: Array, longest: int
+) -> Array:
     """Each lane starts as if the text did. What that gets wrong is then mended, and it is seldom more than a token."""
-    size = len(symbols) // LANES
+    # `settle_groups` looks at the group before its own, and at the one after.
+    with_margins = np.empty(len(symbols) + 2 * CANDIDATES, np.uint16)
+    last, size = with_margins[CANDIDATES:-CANDIDATES], len(symbols) // (LANES * CANDIDATES) * CANDIDATES
     if size < 2 * longest:
         _follow(symbols, columns, steps, rules, last, 0, 0, len(symbols), len(symbols))
-        return
+        return last
 
     # First the longest token that ends at each place. With no branch to wait for, the lanes' cache misses overlap.
+    with_margins[:CANDIDATES] = with_margins[CANDIDATES + LANES * size :] = OTHER
     rows = np.zeros(LANES, np.uint32)
     for step in range(size):
         for lane in range(LANES):
             at = uint64(lane * size + step)
-            rows[lane] = steps[rows[lane] + columns[symbols[at]]]
-            last[at] = steps[rows[lane]]
+            rows[lane] = row = steps[rows[lane] + columns[symbols[at]]]
+            last[at] = steps[row]
 
-    histories = np.zeros((LANES, CANDIDATES), np.uint16)
-    first_candidates, first_history = uint64(candidates.ctypes.data), uint64(histories.ctypes.data)
-    for step in range(size):
-        for lane in range(LANES):
-            at, history = uint64(lane * size + step), first_history + uint64(lane) * HISTORY_BYTES
-            prefetch(first_candidates + last[at + uint64(min(STEPS_AHEAD, size - 1 - step))] * ROW_BYTES)
-            token = longest_formed(first_candidates + last[at] * ROW_BYTES, history) - ONE
-            if token == NONE_FORMED:
-                token = uint64(last[at])
-                while rules[token, SHORTER] != OTHER:
-                    before = uint64(last[at - rules[token, DISTANCE]])
-                    if before - uint64(rules[token, LOWEST]) < uint64(rules[token, COUNT]):
-                        break
-                    token = uint64(rules[token, SHORTER])
-            last[at] = remember(history, token)
+    for step in range(0, size, CANDIDATES):
+        failures = settle_groups(last.ctypes.data + uint64(2 * step), 2 * size, candidates.ctypes.data)
+        for lane in range(LANES if failures else 0):
+            for place in range(lane * size + step, lane * size + step + CANDIDATES * (failures >> lane & 1)):
+                last[place] = _longest_formed(last[place], rules, last, place)
 
     for lane in range(1, LANES + 1):
         stop, enough = ((lane + 1) * size, longest) if lane < LANES else (len(symbols), len(symbols))
         _follow(symbols, columns, steps, rules, last, int(rows[lane - 1]), lane * size, stop, enough)
-    # The addresses above do not keep their array alive.
-    histories[0, 0] = 0
+    return last
 
 
 @jit
@@ -108,6 +102,10 @@ def read_back(
     """Fills `out` from its end, and `sizes`, unless it is empty, with the number of symbols in each token."""
     start, wants_sizes = uint64(len(out)), len(sizes) > 0
     out_offsets[-1] = start
+    # The walk waits for each length, so they are all looked up first.
+    last_lengths = np.empty(len(last), lengths.dtype)
+    for at in range(len(last)):
+        last_lengths[at] = lengths[last[at]]
     for row in range(len(offsets) - 2, -1, -1):
         for at in range(len(frame) - 1, opening - 1, -1):
             start -= ONE
@@ -120,7 +118,7 @@ def read_back(
             if wants_sizes:
                 sizes[start - ONE] = lengths[token]
             start -= uint64(symbol != WORD)
-            end -= lengths[token]
+            end -= last_lengths[end - ONE]
         for at in range(opening - 1, -1, -1):
             start -= ONE
             out[start] = frame[at]

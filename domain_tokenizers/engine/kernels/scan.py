@@ -1,22 +1,49 @@
 """The kernel: bytes -> ids, for every tokenizer. See `machine` for the layout of a cell.
 
-A step has no branch that depends on the data, so its cost is one dependent load.
+A step has no branch that depends on the data, so its cost is one dependent load, and long rows take turns to hide it.
 Where one byte is one token, a vector lookup does 32 bytes a turn instead.
 """
 
+import numpy as np
 from numba import int64, uint64
 
-from ..compile.machine import END_COLUMN, ID_BITS, NON_ASCII, REFUSED, STATE_BITS, UNLEARNED
-from ..fast.scanner import DONE, END, POSITION, ROW, ROW_START, STATE
+from ..compile.machine import (
+    COUNT_SHIFT,
+    END_COLUMN,
+    LONG_COUNT_SHIFT,
+    NON_ASCII,
+    REFUSED,
+    START,
+    START_SHIFT,
+    UNLEARNED,
+)
+from ..fast.scanner import COLUMN, DONE, END, LANES, LAST_ROW, POSITION, ROW, ROW_START, STATE
 from ..ragged import Array
 from ..runtime import jit
-from .intrinsics import VECTOR, byte_at, translate_vector
+from .intrinsics import VECTOR, byte_at, compiled, copy_short, inlined, translate_vector, word_at
 
 # Unsigned throughout, which spares Numba's check for negative indexes.
-ONE, STEP, ID_MASK, STATE_MASK = map(uint64, (1, VECTOR, (1 << ID_BITS) - 1, (1 << STATE_BITS) - 1))
+ONE, STEP, SHORT = map(uint64, (1, VECTOR, 1 << COUNT_SHIFT))
 
 
-@jit
+@inlined
+def _cell(columns: Array, address: int, state: int) -> int:
+    return word_at(columns[byte_at(address)] + state * uint64(8))
+
+
+@inlined
+def _bits(cell: int, lowest: int, beyond: int) -> int:
+    return cell % uint64(1 << beyond) >> uint64(lowest)
+
+
+@inlined
+def _take(cell: int, outputs: Array, out: Array, end: int) -> tuple[int, int]:
+    """Writes a short output. Returns the next state and the new end."""
+    copy_short(outputs, _bits(cell, START_SHIFT, COUNT_SHIFT), out, end)
+    return _bits(cell, 0, 32), end + (cell >> uint64(COUNT_SHIFT)) - ONE
+
+
+@inlined
 def _translate(source: int, size: int, letter_ids: int, target: int) -> int:
     """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
@@ -28,26 +55,55 @@ def _translate(source: int, size: int, letter_ids: int, target: int) -> int:
     return size if done and translate_vector(source + size - STEP, letter_ids, target + size - STEP) else done
 
 
-@jit
-def scan(
+@compiled
+def _in_turn(spans: Array, columns: Array, outputs: Array, out: Array, cursors: Array) -> int:
+    """Steps through four rows at once, until one ends or meets a cell that is not short. Returns the lane of that."""
+    steps, shortest = int64(1 << 62), 0
+    for lane in range(LANES):
+        left = spans[1, cursors[lane, ROW]] - cursors[lane, POSITION]
+        steps, shortest = min(steps, left), lane if left < steps else shortest
+
+    # In a queue of plain variables, which stay in registers.
+    first, second = _place(spans, cursors[0]), _place(spans, cursors[1])
+    third, fourth = _place(spans, cursors[2]), _place(spans, cursors[3])
+    done, turn = uint64(0), LANES
+    while done < uint64(steps):
+        for lane in range(LANES):
+            address, state, end = first
+            cell = _cell(columns, address + done, state)
+            if cell < SHORT:
+                turn = lane
+                break
+            state, end = _take(cell, outputs, out, end)
+            first, second, third, fourth = second, third, fourth, (address, state, end)
+        if turn < LANES:
+            break
+        done += ONE
+    for waiting, (_, state, end) in enumerate((first, second, third, fourth)):
+        lane = (turn + waiting) % LANES
+        cursors[lane, POSITION] += int64(done) + (lane < turn < LANES)
+        cursors[lane, STATE], cursors[lane, END] = state, end
+    return turn if turn < LANES else shortest
+
+
+@inlined
+def _place(spans: Array, cursor: Array) -> tuple[int, int, int]:
+    return uint64(spans[0, cursor[ROW]] + cursor[POSITION]), uint64(cursor[STATE]), uint64(cursor[END])
+
+
+@compiled
+def _alone(
     spans: Array,
     last_row: int,
     leave_open: bool,
-    table: Array,
-    spill: Array,
-    letter_state: int,
-    letter_ids: Array,
+    tables: tuple[Array, Array, Array, int, Array],
     frame: Array,
     opening: int,
-    out: Array,
-    offsets: Array,
-    refused: Array,
+    results: tuple[Array, Array, Array],
     cursor: Array,
-) -> int:
-    """Encodes rows up to `last_row`, each between `frame[:opening]` and `frame[opening:]`.
-
-    Returns DONE, or the column of a cell to learn before calling again with the same `cursor`.
-    """
+) -> bool:
+    """Takes one cursor up to `last_row`. False if it stopped at a cell that has to be learned."""
+    (table, columns, outputs, letter_state, letter_ids), (out, offsets, refused) = tables, results
     position, state = uint64(cursor[POSITION]), uint64(cursor[STATE])
     row_start, end = uint64(cursor[ROW_START]), uint64(cursor[END])
     for row in range(cursor[ROW], last_row):
@@ -61,47 +117,38 @@ def scan(
             if len(letter_ids):
                 is_at_home = state == uint64(letter_state)
                 if is_at_home:
-                    done = _translate(
-                        address + position, size - position, letter_ids.ctypes.data, out.ctypes.data + end
-                    )
+                    target = out.ctypes.data + end
+                    done = _translate(address + position, size - position, letter_ids.ctypes.data, target)
                     position, end = position + done, end + done
                 # A text's first letter is what leads to the state of the lookup.
                 stop = min(size, position + (STEP if position or is_at_home else ONE))
             while position < stop:
-                cell = table[min(byte_at(address + position), uint64(NON_ASCII)), state]
-                kind = cell >> uint64(62)
-                if not kind:
+                cell = _cell(columns, address + position, state)
+                if cell < SHORT:
                     break
-                # Both stores always happen. With fewer than two ids they hit the same slot, and the second wins.
-                out[end + (kind & kind >> ONE)] = cell >> uint64(STATE_BITS + ID_BITS) & ID_MASK
-                out[end] = cell >> uint64(STATE_BITS) & ID_MASK
-                end += kind - ONE
-                state = cell & STATE_MASK
+                state, end = _take(cell, outputs, out, end)
                 position += ONE
             if position == stop and stop < size:
                 continue
-            if position == size and leave_open and row == last_row - 1:
+            if position == size and leave_open:
                 break
 
             column = END_COLUMN if position == size else min(int64(byte_at(address + position)), NON_ASCII)
             cell = table[column, state]
-            kind, index = cell >> uint64(62), cell >> uint64(STATE_BITS)
-            if kind:
-                for at in range(int64(kind) - 1):
-                    out[end] = index >> uint64(at * ID_BITS) & ID_MASK
-                    end += ONE
-            elif index == UNLEARNED:
+            if cell >= SHORT:
+                state, end = _take(cell, outputs, out, end)
+            elif cell == UNLEARNED:
                 cursor[ROW], cursor[POSITION], cursor[STATE] = row, position, state
-                cursor[ROW_START], cursor[END] = row_start, end
-                return column
-            elif index == REFUSED:
+                cursor[ROW_START], cursor[END], cursor[COLUMN] = row_start, end, column
+                return False
+            elif cell == REFUSED:
                 refused[row] = True
-                position, end = size, row_start + uint64(opening)
+                state, position, end = uint64(START), size, row_start + uint64(opening)
             else:
-                for at in range(spill[index]):
-                    out[end] = spill[index + ONE + uint64(at)]
-                    end += ONE
-            state = cell & STATE_MASK
+                start, count = _bits(cell, START_SHIFT, COUNT_SHIFT), _bits(cell, LONG_COUNT_SHIFT, START_SHIFT)
+                for item in range(count):
+                    out[end + item] = outputs[start + item]
+                state, end = _bits(cell, 0, LONG_COUNT_SHIFT), end + count
             position += ONE
 
         for at in range(opening, len(frame)):
@@ -109,5 +156,50 @@ def scan(
             end += ONE
         offsets[row + 1] = end
         position, row_start = uint64(0), end
-    cursor[STATE], cursor[END] = state, end
+    cursor[ROW], cursor[POSITION], cursor[STATE], cursor[ROW_START], cursor[END] = last_row, 0, state, end, end
+    return True
+
+
+@compiled
+def _all_have_rows(cursors: Array, opening: int) -> bool:
+    """Also leaves room for the opening of each row that is yet to begin."""
+    for cursor in cursors:
+        if cursor[ROW] == cursor[LAST_ROW]:
+            return False
+    for cursor in cursors:
+        cursor[END] = max(cursor[END], cursor[ROW_START] + opening)
+    return True
+
+
+@jit
+def scan(
+    spans: Array,
+    leave_open: bool,
+    table: Array,
+    outputs: Array,
+    letter_state: int,
+    letter_ids: Array,
+    frame: Array,
+    opening: int,
+    out: Array,
+    offsets: Array,
+    refused: Array,
+    cursors: Array,
+) -> int:
+    """Encodes the rows of each cursor, each between `frame[:opening]` and `frame[opening:]`.
+
+    Returns DONE, or the lane of a cursor whose cell has to be learned before the next call.
+    """
+    # The address of each byte's column.
+    columns = np.empty(256, np.uint64)
+    for byte in range(len(columns)):
+        columns[byte] = table.ctypes.data + uint64(min(byte, NON_ASCII) * table.strides[0])
+    tables, results = (table, columns, outputs, letter_state, letter_ids), (out, offsets, refused)
+    while len(cursors) == LANES and _all_have_rows(cursors, opening):
+        lane = _in_turn(spans, columns, outputs, out, cursors)
+        if not _alone(spans, cursors[lane, ROW] + 1, leave_open, tables, frame, opening, results, cursors[lane]):
+            return lane
+    for lane in range(len(cursors)):
+        if not _alone(spans, cursors[lane, LAST_ROW], leave_open, tables, frame, opening, results, cursors[lane]):
+            return lane
     return DONE

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..fast.scanner import DONE, END
+from ..compile.machine import AT_ONCE
+from ..fast.scanner import CURSOR_SIZE, DONE, LAST_ROW
 from ..ragged import Array
 from ..runtime import jit
 from ..small_batch import MAX_BYTES, MAX_CELLS
@@ -14,12 +15,11 @@ def _encode_padded(
     texts: int,
     count: int,
     table: Array,
-    spill: Array,
+    outputs: Array,
     letter_state: int,
     letter_ids: Array,
     frame: Array,
     opening: int,
-    like_ids: Array,
     growth: int,
     plan: Array,
 ) -> Array:
@@ -29,14 +29,14 @@ def _encode_padded(
     size = locate_texts(texts, False, spans)
     if not 0 <= size <= MAX_BYTES:
         return nothing
-    ids = np.empty(size * growth + count * len(frame), like_ids.dtype)
-    offsets, refused, cursor = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_), np.zeros(END + 1, np.int64)
-    column = scan(
-        spans, count, False, table, spill, letter_state, letter_ids, frame, opening, ids, offsets, refused, cursor
-    )
+    ids = np.empty(size * growth + count * len(frame) + AT_ONCE, outputs.dtype)
+    offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
+    cursors = np.zeros((1, CURSOR_SIZE), np.int64)
+    cursors[0, LAST_ROW] = count
+    lane = scan(spans, False, table, outputs, letter_state, letter_ids, frame, opening, ids, offsets, refused, cursors)
     longest = 0
     for row in range(count):
-        if column != DONE or refused[row]:
+        if lane != DONE or refused[row]:
             return nothing
         longest = max(longest, min(offsets[row + 1] - offsets[row], max_length))
     width = -(-(longest if length < 0 else length) // multiple) * multiple

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ....engine import Array
+from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
 from .atoms import (
     BROMINE,
@@ -17,7 +18,7 @@ from .atoms import (
     SULFUR,
     VALENCES,
 )
-from .state import compiled, find_closure, inlined, is_active, is_aromatic, label_at, lowest_free, most_degree
+from .state import find_closure, is_active, is_aromatic, label_at, lowest_free, most_degree
 
 # By bond: the valence that it takes from the atom that it is seen from, and the bond as seen from the other atom.
 ORDERS = np.array([1, 1, 2, 3, 4, 1, 0, 0, 1])

@@ -5,11 +5,12 @@ from collections.abc import Collection
 import numpy as np
 
 from ....engine import Array
+from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
 from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
-from .state import compiled, inlined, is_aromatic, label_at, spare_bonds
+from .state import is_aromatic, label_at, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
 PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128

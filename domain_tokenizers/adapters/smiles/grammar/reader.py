@@ -3,11 +3,11 @@
 import numpy as np
 
 from ....engine import Array
+from ....engine.kernels.intrinsics import compiled
 from . import state as s
 from .atoms import ATOMIC_NUMBERS, BRACKET_MOVES, BRACKET_START, NITROGEN, NO_BRACKET
 from .graph import add_atom, become_halogen, close_label, move_to, open_label
 from .rings import is_sound
-from .state import compiled
 
 ZERO, NINE, LOWER_A = b"09a"
 OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRANCH, CLOSE_BRANCH, PERIOD, PERCENT, ARROW = b"[]().%>"

@@ -8,8 +8,9 @@ port on each side. To kekulise is to pair the atoms that lack a double bond, alo
 import numpy as np
 
 from ....engine import Array
+from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
-from .state import compiled, find_closure, inlined, is_active, is_aromatic, label_at, spare_bonds
+from .state import find_closure, is_active, is_aromatic, label_at, spare_bonds
 
 # The rows of the scratch array. The first five are indexed by atom, and the last two by the place on a path.
 PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED, SCRATCH_ROWS = range(8)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ....engine import Array
+from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
 from .atoms import BRACKET_LENGTHS
 from .moves import LABEL, NEVER, NO_MOVE, PAST_LAST_MOVE, fewest_tokens, has_open_donor, is_at_donor, move_by_rank
 from .reader import ARROW, CLOSE_BRACKET, CLOSE_BRANCH, LETTER_C, read, read_label
 from .rings import is_sound, new_scratch
-from .state import compiled, copy, inlined
+from .state import copy
 
 MOST_MOVES, MOST_IDLE_MOVES = 250, 5
 # After each run of dead ends the search goes half the way back. It tries harder where room is not what it lacks.

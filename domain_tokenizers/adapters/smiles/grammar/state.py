@@ -7,15 +7,9 @@ An atom or a label is known by the index of its first field, so `state[atom + FR
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from ....engine import Array
-
-# Nothing here allocates, and counting references to the arrays would cost more than the work does.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-compiled = register_jitable(**_OPTIONS)
-# For small functions. Inlining the large ones too doubles the time that compiling takes.
-inlined = register_jitable(**_OPTIONS, forceinline=True)
+from ....engine.kernels.intrinsics import inlined
 
 MOST_LABELS, MOST_SIZE, MANY_METALS = 40, 32_000, 3
 
