@@ -7,6 +7,7 @@ from pathlib import Path
 import common
 from calls import interfaces, long_map, padded_batches, scaling
 from corpus import genome, memory, reads, shards
+from every_call import every_call
 from llms import grafts
 from published import cold_merges, merges, offsets, published_batches
 from ragged import ragged
@@ -17,7 +18,7 @@ ALL = [
     *(padded_batches, interfaces, long_map, ragged, scaling, startup),
     *(merges, cold_merges, published_batches, offsets),
     *(collators, windows, grids, constraint, grafts),
-    *(shards, genome, reads, memory),
+    *(shards, genome, reads, memory, every_call),
 ]
 SECTIONS = {section.__name__: section for section in ALL}
 

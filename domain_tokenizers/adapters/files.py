@@ -8,6 +8,7 @@ import numpy as np
 
 from ..engine import Array, Ragged
 from ..engine.runtime import kernel
+from ..engine.stretches import copy_items
 from ..errors import InputError, printable
 from .rows import Example, Value
 
@@ -126,12 +127,10 @@ def _lay_out_records(headers: Array, header_ends: Array, symbols: Array, symbol_
     end = 0
     for row in range(len(header_ends) - 1):
         out[end], end = HEADER_MARK, end + 1
-        line, start, stop = headers[header_ends[row] : header_ends[row + 1]], symbol_ends[row], symbol_ends[row + 1]
-        while True:
-            target = out[end:]
-            for at in range(len(line)):
-                target[at] = line[at]
-            target[len(line)], end = NEW_LINE, end + len(line) + 1
-            if start >= stop:
-                break
-            line, start = symbols[start : min(start + LINE_WIDTH, stop)], start + LINE_WIDTH
+        size = header_ends[row + 1] - header_ends[row]
+        copy_items(headers, header_ends[row], out, end, size)
+        out[end + size], end = NEW_LINE, end + size + 1
+        for start in range(symbol_ends[row], symbol_ends[row + 1], LINE_WIDTH):
+            size = min(LINE_WIDTH, symbol_ends[row + 1] - start)
+            copy_items(symbols, start, out, end, size)
+            out[end + size], end = NEW_LINE, end + size + 1

@@ -113,6 +113,10 @@ class Corpus:
     def has_regions(self) -> bool:
         return any(part.regions for part in self.parts)
 
+    @property
+    def symbol_columns(self) -> set[str]:
+        return {name for part in self.parts for name in part.source.symbol_columns}
+
     @cached_property
     def record_lengths(self) -> dict[str, int]:
         """By name. It takes a pass over the files, so that a name that is wrong stops a run before it starts."""

@@ -117,6 +117,12 @@ def strings(values: Iterable[str | None]) -> pa.Array:
     return pa.array(values, TEXT)
 
 
+def joined(*parts: pa.Array | str) -> pa.Array:
+    """Row by row. A row is null where any part is."""
+    cells = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*cells)
+
+
 def bytes_of(texts: pa.Array) -> Ragged:
     """The UTF-8 of an array of TEXT, without a copy."""
     _, offset_buffer, data = texts.buffers()

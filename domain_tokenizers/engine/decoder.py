@@ -16,6 +16,8 @@ IGNORED_LABEL = -100
 REPLACEMENT, METASPACE = "\ufffd", "\u2581"
 # So many bytes of a token are copied whatever its size, which takes one instruction and no branch.
 AT_ONCE = 4
+# In the table of the tokens that are one byte. No UTF-8 has it.
+NO_LETTER = 0xFF
 _BYTE_OF = {spelling: byte for byte, spelling in enumerate(BYTE_SPELLINGS)}
 
 
@@ -27,17 +29,17 @@ class Speller:
         rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
         self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
         self._spellings = np.array(rows, f"S{max(self._sizes.max(), AT_ONCE)}").view(np.uint8).reshape(len(rows), -1)
-        self._first_bytes = self._spellings[:, 0].copy()
+        self._letters = np.where(self._sizes == 1, self._spellings[:, 0], NO_LETTER).astype(np.uint8)
         self._sizes_without_specials = self._sizes.copy()
         self._sizes_without_specials[list(special_ids)] = 0
 
     def join_bytes(self, rows: Ragged, skip_special_tokens: bool = False) -> Ragged:
         sizes = self._sizes_without_specials if skip_special_tokens else self._sizes
+        if not self._trailing and sizes.all():
+            letters = np.empty(len(rows.ids), np.uint8)
+            if kernel(_look_up, len(letters))(rows.ids, self._letters, letters):
+                return Ragged(letters, rows.offsets)
         total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
-        if total == len(rows.ids) and not self._trailing and sizes.all():
-            letters = np.empty(total, np.uint8)
-            kernel(_look_up, total)(rows.ids, self._first_bytes, letters)
-            return Ragged(letters, rows.offsets)
         data, ends = np.empty(total + AT_ONCE, np.uint8), np.zeros(len(rows.offsets), np.int64)
         kernel(_spell, total)(*rows, self._spellings, sizes, self._trailing, data, ends)
         return Ragged(data[: ends[-1]], ends)
@@ -145,9 +147,14 @@ def _measure(ids: Array, sizes: Array) -> int:
     return total
 
 
-def _look_up(ids: Array, table: Array, out: Array) -> None:
+def _look_up(ids: Array, letters: Array, out: Array) -> bool:
+    """False as soon as a token is more than a letter."""
+    last = np.uint64(len(letters) - 1)
     for at in range(len(ids)):
-        out[at] = table[np.uint64(ids[at])]
+        out[at] = letter = letters[min(np.uint64(ids[at]), last)]
+        if letter == NO_LETTER:
+            return False
+    return True
 
 
 def _spell(ids: Array, offsets: Array, spellings: Array, sizes: Array, trailing: int, out: Array, ends: Array) -> None:

@@ -182,7 +182,7 @@ def _framed(tokens: Tokens, template: Template, opens: bool = True, closes: bool
     kept = slice(0 if opens else template.opening, None if closes else template.opening + 1)
 
     def framed(values: Array, field: str) -> Ragged:
-        return laid_out(Ragged(np.ascontiguousarray(values), tokens.offsets), template.slots[field][kept])
+        return laid_out(Ragged(values, tokens.offsets), template.slots[field][kept])
 
     ids, offsets = framed(tokens.columns[0], "input_ids")
     spans = [np.stack([framed(side, "offset_mapping").ids for side in both.T], 1) for both in tokens.columns[1:2]]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .runtime import collection_paused, even_bounds, kernel, object_kernels, run_parts, thread_count
+from .stretches import copy_items
 
 Array = NDArray[Any]
 # What padding needs, to judge whether threads pay.
@@ -101,13 +102,11 @@ COPY, ONE_TOKEN = -1, -1
 Slot = tuple[int, int]
 
 
-def assemble(
-    source: Array, starts: Array, lengths: Array, slots: Sequence[Slot], dtype: DTypeLike | None = None
-) -> Ragged:
+def assemble(source: Array, starts: Array, lengths: Array, slots: Sequence[Slot]) -> Ragged:
     """Builds each row from `slots`. Text `t` of row `r` is `lengths[t, r]` ids of `source`, from `starts[t, r]`."""
     total = sum(lengths.shape[1] if text == ONE_TOKEN else int(lengths[text].sum()) for text, _ in slots)
-    rows = Ragged(np.empty(total, dtype or source.dtype), np.zeros(lengths.shape[1] + 1, np.int64))
-    kernel(_assemble_rows, total)(source, starts, lengths, np.array(slots, np.int64), *rows)
+    rows = Ragged(np.empty(total, source.dtype), np.zeros(lengths.shape[1] + 1, np.int64))
+    kernel(_assemble_rows, total)(np.ascontiguousarray(source), starts, lengths, np.array(slots, np.int64), *rows)
     return rows
 
 
@@ -117,13 +116,11 @@ def _assemble_rows(source: Array, starts: Array, lengths: Array, slots: Array, o
         for slot in range(len(slots)):
             text, value = slots[slot, 0], slots[slot, 1]
             length = 1 if text == ONE_TOKEN else lengths[text, row]
-            target = out[end:]
             if value == COPY:
-                ids = source[starts[text, row] :]
-                for at in range(length):
-                    target[at] = ids[at]
+                copy_items(source, starts[text, row], out, end, length)
+            elif length == 1:
+                out[end] = value
             else:
-                for at in range(length):
-                    target[at] = value
+                out[end : end + length] = value
             end += length
         offsets[row + 1] = end

@@ -72,6 +72,7 @@ def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
     with LOCK:
         import numba
 
+        compiled_module("stretches")
         numba.typeof(np.empty(0))  # Imports more, which the first call would do without the lock.
         try:
             dispatcher = numba.njit(function, nogil=nogil, cache=True)

@@ -118,16 +118,18 @@ class ArrowTexts(Texts):
         self._offset_type = np.int32 if array.type in (pa.string(), pa.binary()) else np.int64
 
     def piece(self, row: int) -> memoryview:
-        return memoryview(self.items[row].as_buffer())
+        # A scalar would copy the bytes.
+        (chunk,) = filter(len, _chunks(self.items[row : row + 1]))
+        start, stop = self._offsets(chunk).tolist()
+        return memoryview(chunk.buffers()[2] or b"")[start:stop]
 
     def size(self) -> int:
         return self.spans()[1]
 
     def spans(self) -> tuple[Array, int]:
         spans, row = np.empty((2, len(self)), np.int64), 0
-        for chunk in filter(len, getattr(self.items, "chunks", [self.items])):
-            _, offset_buffer, data = chunk.buffers()
-            offsets = np.frombuffer(offset_buffer, self._offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        for chunk in filter(len, _chunks(self.items)):
+            offsets, data = self._offsets(chunk), chunk.buffers()[2]
             part = spans[:, row : row + len(chunk)]
             part[0], part[1] = offsets[:-1], np.diff(offsets)
             part[0] += data.address if data else 0
@@ -136,3 +138,10 @@ class ArrowTexts(Texts):
 
     def _item(self, row: int) -> object:
         return self.items[row].as_py()
+
+    def _offsets(self, chunk: "pa.Array") -> Array:
+        return np.frombuffer(chunk.buffers()[1], self._offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
+
+
+def _chunks(array: "pa.Array | pa.ChunkedArray") -> list["pa.Array"]:
+    return getattr(array, "chunks", [array])

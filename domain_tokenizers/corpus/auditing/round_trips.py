@@ -16,6 +16,7 @@ from .symbols import EXAMPLES, SHOWN_CHARACTERS, Listing, add_example
 
 REMEMBERED_FAILURES = 20_000
 MULTIPLIER, HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+PLACE_FACTORS = np.random.default_rng(0).integers(1 << 64, size=256, dtype=np.uint64)
 
 
 class Collisions(TypedDict):
@@ -117,6 +118,8 @@ class RoundTripTally:
 
     def collisions(self) -> Collisions:
         hashes = np.concatenate(self._hashes, axis=1)
+        # Only a text that does not come back can share its ids with another.
+        hashes = hashes[:, np.isin(hashes[0], hashes[0, hashes[1] != 0])]
         id_hashes, text_hashes = hashes[:, np.lexsort(hashes[::-1])]
         is_new = np.append(True, (np.diff(id_hashes) != 0) | (np.diff(text_hashes) != 0))[: len(id_hashes)]
         shared, sizes = np.unique(id_hashes[is_new], return_counts=True)
@@ -140,7 +143,11 @@ def _compare(
 
 def _hash_rows(ids: Array, offsets: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
-        value = MULTIPLIER
-        for token_id in ids[offsets[row] : offsets[row + 1]]:
-            value = (value ^ value >> HALF ^ np.uint64(token_id)) * MULTIPLIER
+        value = np.uint64(offsets[row + 1] - offsets[row])
+        for start in range(offsets[row], offsets[row + 1], len(PLACE_FACTORS)):
+            # The terms of a sum need not wait for one another.
+            stretch = ids[start : min(start + len(PLACE_FACTORS), offsets[row + 1])]
+            for at in range(len(stretch)):
+                value += np.uint64(stretch[at]) * PLACE_FACTORS[at]
+            value = (value ^ value >> HALF) * MULTIPLIER
         hashes[row] = value

@@ -7,18 +7,20 @@ from typing import IO, NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...adapters.base import DomainTokenizer
-from ...engine import Ragged
+from ...engine import Array, Ragged
 from ...engine.decoder import Speller
 from ...errors import InputError
 from ..reading import Inputs, Progress, open_corpus, split_column
-from ..records import Row, dicts_of
+from ..records import TEXT, Row, bytes_of, dicts_of, joined, strings, strings_of
 from ..threads import ahead
 from .pipeline import EncodeOptions, Pipeline, part_options
 from .rows import Rows
 
 _encode_json = json.JSONEncoder(default=str, allow_nan=False).encode
+_NEEDS_NO_ESCAPE = bytes(byte for byte in range(ord(" "), ord("~") + 1) if byte not in b'"\\')
 
 
 class LineOptions(EncodeOptions, total=False):
@@ -31,12 +33,14 @@ def encode_records(tokenizer: DomainTokenizer, inputs: Inputs, **options: Unpack
     """Each record, or each window with its `start`: `id`, `input_ids`, a pair's `labels`, and a table's columns."""
     row: Row = {}
     for batch in _batches(tokenizer, inputs, **options):
-        for ids, columns, ends_row in zip(batch.ids.tolist(), batch.columns, batch.ends_row, strict=True):
-            if columns is None:
-                row["input_ids"] += ids
+        cells = {name: it if isinstance(it, list) else it.to_pylist() for name, it in batch.columns.items()}
+        parts = dicts_of({"id": cells["id"], "input_ids": batch.ids.tolist()} | cells)
+        for part, begins, ends in zip(parts, batch.begins.tolist(), batch.ends.tolist(), strict=True):
+            if begins:
+                row = part
             else:
-                row = {"id": columns["id"], "input_ids": ids} | columns
-            if ends_row:
+                row["input_ids"] += part["input_ids"]
+            if ends:
                 yield row
 
 
@@ -44,28 +48,23 @@ def write_encoded(tokenizer: DomainTokenizer, inputs: Inputs, file: IO[str], **o
     """The rows of `encode_records` as JSON Lines. A chromosome's line is written in pieces."""
     largest = max([tokenizer.engine.size - 1, *tokenizer.engine.templates[False, True].special_ids])
     numbers = Speller([b"%d" % token_id for token_id in range(largest + 1)], frozenset(), b", ")
-    ending, ends_row = "", True
+    is_line_open = False
     try:
         for batch in ahead(_batches(tokenizer, inputs, **options)):
-            parts: list[str] = []
-            for ids, columns, ends_row in zip(numbers.join(batch.ids), batch.columns, batch.ends_row, strict=True):
-                opening = ", " if ids else ""
-                if columns is not None:
-                    opening = f'{{"id": {_to_json(columns.pop("id"))}, "input_ids": ['
-                    ending = "], " + _to_json(columns)[1:] + "\n" if columns else "]}\n"
-                parts += (opening, ids, ending if ends_row else "")
-            file.write("".join(parts))
+            file.write(str(_as_lines(batch, numbers).data, "ascii"))
+            is_line_open = not batch.ends[-1]
     except InputError:
         # A record that fails midway stays an unfinished line, so that it cannot pass for a whole one.
-        file.write("" if ends_row else "\n")
+        file.write("\n" * is_line_open)
         raise
 
 
 class _Batch(NamedTuple):
     ids: Ragged
-    # None where the ids go on from the row before.
-    columns: list[Row | None]
-    ends_row: list[bool]
+    columns: dict[str, pa.Array | list]
+    # For each row, whether it is the first of its line, and whether it is the last.
+    begins: Array
+    ends: Array
 
 
 def _batches(
@@ -91,24 +90,40 @@ def _batches(
             shared = ({split_column(schema.names): rows.split} if with_split else {}) | (
                 {"overlap": overlap} if overlap else {}
             )
+            if rules.window is None and not rows.is_last.all() and (rows.weights or corpus.symbol_columns):
+                raise ValueError("a record is too long for one line with its weights or labels; pass --window")
             yield _batch(rows, shared, is_windowed=rules.window is not None)
         pipeline.check_outcome(corpus, counts, splits)
 
 
 def _batch(rows: Rows, shared: Row, is_windowed: bool) -> _Batch:
-    table, starts = rows.table, np.asarray(rows.table["start"])
-    columns = {name: table[name].to_pylist() for name in table.schema.names if is_windowed or name != "start"}
+    table = rows.table
+    columns = {name: table[name].combine_chunks() for name in table.schema.names if is_windowed or name != "start"}
     if rows.targets:
         columns = {"labels": [target or None for target in rows.targets.tolist()]} | columns
     if rows.weights:
-        if not (is_windowed or rows.is_last.all()):
-            raise ValueError("a record is too long for one line with its weights; pass --window")
         columns = {"loss_weights": [row.tolist() for row in rows.weights.rows()]} | columns
-    columns |= {name: [value] * len(rows) for name, value in shared.items()}
-    found: list[Row | None] = list(dicts_of(columns))
-    for row in [] if is_windowed else np.flatnonzero(starts).tolist():
-        found[row] = None
-    return _Batch(rows.ids, found, (rows.is_last | is_windowed).tolist())
+    columns |= {name: pa.repeat(value, len(rows)) for name, value in shared.items()}
+    return _Batch(rows.ids, columns, (np.asarray(table["start"]) == 0) | is_windowed, rows.is_last | is_windowed)
+
+
+def _as_lines(batch: _Batch, numbers: Speller) -> Array:
+    cells = {name: _json_cells(column) for name, column in batch.columns.items()}
+    opening = joined('{"id": ', cells.pop("id"), ', "input_ids": [')
+    closing = joined("]", *(part for name, it in cells.items() for part in (f", {_to_json(name)}: ", it)), "}\n")
+    before = pc.if_else(batch.begins, opening, pc.if_else(batch.ids.lengths > 0, ", ", ""))
+    return bytes_of(joined(before, strings_of(*numbers.join_bytes(batch.ids)), pc.if_else(batch.ends, closing, ""))).ids
+
+
+def _json_cells(column: pa.Array | list) -> pa.Array:
+    """Whole numbers, and text that needs no escapes, are written a column at a time."""
+    if not isinstance(column, list):
+        if pa.types.is_integer(column.type):
+            return column.cast(TEXT).fill_null("null")
+        if column.type == TEXT and not bytes_of(column).ids.tobytes().translate(None, _NEEDS_NO_ESCAPE):
+            return joined('"', column, '"').fill_null("null")
+        column = column.to_pylist()
+    return strings(list(map(_to_json, column)))
 
 
 def _to_json(value: object) -> str:

@@ -59,6 +59,9 @@ class Windows:
 
     def batches(self, counts: Array) -> Iterator[tuple[Array, Array]]:
         """For each row, its record and how far into that it starts."""
+        if len(counts) and (counts == 1).all():
+            yield np.arange(len(counts)), np.zeros_like(counts)
+            return
         bounds = offsets_of(counts)
         at_once = max(BATCH_TOKENS // self.size if self.step < self.size else bounds[-1], 1)
         for first in range(0, bounds[-1], at_once):
@@ -117,7 +120,7 @@ class RowCutter:
             raise ValueError("this tokenizer's template does not hold its text exactly once")
         self._windows, self._tokenizer, self._schema, self._quality = windows, tokenizer, schema, quality
         self._has_targets, self._widths = corpus.has_targets, symbol_widths(tokenizer)
-        self._symbol_columns = {name for part in corpus.parts for name in part.source.symbol_columns}
+        self._symbol_columns = corpus.symbol_columns
         self._slots = [
             *((OPENING, token) for token in template.before),
             (CONTENT, COPY),

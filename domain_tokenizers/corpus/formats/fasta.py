@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ...adapters.files import Fasta as FastaOutput
 from ...engine import Array
 from ...engine.runtime import kernel
+from ...engine.stretches import copy_items, find_at_most
 from ...errors import InputError, clip
 from ..records import TEXT, Records, strings, strings_of
 from ..storage.streams import Stream
@@ -152,21 +153,18 @@ def _records(path: str, symbols: Array, symbol_ends: Array, headers: Array, head
 
 def _split(data: Array, mode: int, symbols: Array, headers: Array, ends: Array) -> tuple[int, int]:
     """Sorts a block's bytes into symbols and headers. `ends` gets their counts at every '>', and at the end."""
-    at = symbol_count = header_count = count = length = 0
+    at = symbol_count = header_count = count = 0
     while at < len(data):
         if mode == SEQUENCE:
-            source, target = data[at:], symbols[symbol_count:]
-            # A line is mostly as long as the one before, and a loop with no way out takes many bytes at once.
-            length, lowest = min(length, len(source)), np.uint8(255)
-            for index in range(length):
-                target[index], lowest = source[index], min(lowest, source[index])
-            length = length if lowest > SPACE else 0
-            while length < len(source) and source[length] > SPACE:
-                target[length] = source[length]
-                length += 1
+            length = find_at_most(data, at, SPACE) - at
+            copy_items(data, at, symbols, symbol_count, length)
             at, symbol_count = at + length, symbol_count + length
-            if at == len(data):
-                break
+        elif mode == HEADER:
+            length = find_at_most(data, at, RETURN) - at
+            copy_items(data, at, headers, header_count, length)
+            at, header_count = at + length, header_count + length
+        if at == len(data):
+            break
         byte = data[at]
         at += 1
         if mode == AFTER_NUL:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine import Array
 from ...engine.runtime import kernel
+from ...engine.stretches import copy_items, find_at_most
 from ...errors import InputError, clip
 from ..records import Records, strings_of
 from ..storage.streams import Stream
@@ -16,6 +17,7 @@ from .source import Source
 NEW_LINE, RETURN, SPACE, HEADER_MARK, PLUS = b"\n\r @+"
 # The parts of a read that are kept.
 NAME, DESCRIPTION, BASES = range(3)
+SHORTEST_READ = len("@\n+\n")
 # Why the kernel stopped.
 DONE, NO_HEADER, NO_PLUS, WRONG_QUALITIES = range(4)
 # A line of qualities may start with @ too, but then the line after the next is no + line.
@@ -45,10 +47,9 @@ class Fastq(Source):
     def _parse(self, block: bytes, is_last: bool) -> tuple[list[Records], bytes]:
         """The whole reads, and what is left of the block."""
         data = np.frombuffer(block, np.uint8)
-        is_line_end = (data == NEW_LINE) | (data == RETURN) if b"\r" in block else data == NEW_LINE
-        line_ends = np.flatnonzero(is_line_end)
-        parts, ends = np.empty((3, len(data)), np.uint8), np.zeros((3, len(line_ends) // 2 + 2), np.int64)
-        count, used, status, qualities = kernel(_split, len(data))(data, line_ends, is_last, parts, ends)
+        # Pages that stay untouched cost nothing.
+        parts, ends = np.empty((3, len(data)), np.uint8), np.empty((3, len(data) // SHORTEST_READ + 2), np.int64)
+        count, used, status, qualities = kernel(_split, len(data))(data, is_last, parts, ends)
         if status != DONE:
             raise self._fault(status, block[used:], int(ends[BASES, count + 1] - ends[BASES, count]), qualities)
         names, descriptions, bases = ((parts[part], ends[part, : count + 1]) for part in (NAME, DESCRIPTION, BASES))
@@ -77,12 +78,19 @@ def _read_start(stream: Stream, byte: int) -> int:
     return byte
 
 
-def _split(data: Array, line_ends: Array, is_last: bool, parts: Array, ends: Array) -> tuple[int, int, int, int]:
+def _split(data: Array, is_last: bool, parts: Array, ends: Array) -> tuple[int, int, int, int]:
     """Copies each read's parts, and notes their ends. Gives the count, the bytes used, a status, and the qualities."""
     in_header, in_bases, in_qualities = 0, 1, 2
+    names, descriptions, all_bases = parts[NAME], parts[DESCRIPTION], parts[BASES]
     mode = count = used = following = bases = qualities = 0
-    for line_end in line_ends:
-        start, stop, following = following, line_end, line_end + 1
+    ends[:, 0] = 0
+    while True:
+        start, stop = following, find_at_most(data, following, RETURN)
+        while stop < len(data) and data[stop] != NEW_LINE and data[stop] != RETURN:
+            stop = find_at_most(data, stop + 1, RETURN)
+        if stop == len(data):
+            break
+        following = stop + 1
         while start < stop and data[stop - 1] <= SPACE:
             stop -= 1
         if start == stop:
@@ -94,13 +102,8 @@ def _split(data: Array, line_ends: Array, is_last: bool, parts: Array, ends: Arr
             for part in (NAME, DESCRIPTION):
                 while start < stop and data[start] <= SPACE:
                     start += 1
-                source, target, length = data[start:stop], parts[part, ends[part, count] :], stop - start
-                for at in range(length if part == NAME else 0):
-                    if source[at] <= SPACE:
-                        length = at
-                        break
-                for at in range(length):
-                    target[at] = source[at]
+                length = (find_at_most(data, start, SPACE) if part == NAME else stop) - start
+                copy_items(data, start, names if part == NAME else descriptions, ends[part, count], length)
                 ends[part, count + 1], start = ends[part, count] + length, start + length
             mode, bases, qualities = in_bases, 0, 0
         elif mode == in_qualities:
@@ -110,10 +113,8 @@ def _split(data: Array, line_ends: Array, is_last: bool, parts: Array, ends: Arr
         elif data[start] == HEADER_MARK:
             return count, used, NO_PLUS, 0
         else:
-            source, target = data[start:stop], parts[BASES, ends[BASES, count] + bases :]
-            for at in range(len(source)):
-                target[at] = source[at]
-            bases += len(source)
+            copy_items(data, start, all_bases, ends[BASES, count] + bases, stop - start)
+            bases += stop - start
         if mode == in_qualities and qualities >= bases:
             if qualities > bases:
                 return count, used, WRONG_QUALITIES, qualities

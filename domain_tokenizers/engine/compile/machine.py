@@ -94,12 +94,12 @@ class Machine:
         alphabet = self.pipeline.alphabet
         first = next((letter for letter in alphabet if letter.isalpha()), "")
         inside_word = self.walk_from(START, first, is_last=False)
-        if inside_word is None or self.pipeline.dtype.itemsize > 1:
+        if inside_word is None:
             return Letters()
         home, ids = inside_word[0], {}
         for character in ASCII[FIRST_LETTER:]:
             state, emitted = self.move(home, character) or (home, ())
-            ids[character] = emitted[0] if state == home and len(emitted) == 1 else NO_ID
+            ids[character] = min(emitted[0], NO_ID) if state == home and len(emitted) == 1 else NO_ID
         if self.pipeline.second_pass:
             pays = sum(ids.get(letter, NO_ID) == NO_ID for letter in alphabet) <= len(alphabet) // 4
         else:

@@ -24,11 +24,19 @@ Definition = tuple[object, Callable[..., ir.Value]]
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled = register_jitable(**_OPTIONS)
 # For small ones. Inlining the large ones too doubles the time that compiling takes.
-inlined = register_jitable(**_OPTIONS, forceinline=True)
+INLINED = _OPTIONS | {"forceinline": True}
+inlined = register_jitable(**INLINED)
 
 
-def _load_at(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
+def load_at(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type) -> ir.Value:
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def _pointer(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Array, array: ir.Value, index: ir.Value, to: ir.Type
+) -> ir.Value:
+    item = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(item, to.as_pointer())
 
 
 def _shuffle(builder: ir.IRBuilder, entries: ir.Value, indexes: ir.Value) -> ir.Value:
@@ -50,7 +58,7 @@ def _prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
 @intrinsic
 def byte_at(_: object, address: types.Type) -> Definition:
     def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        return builder.zext(_load_at(builder, arguments[0], _BYTE), ir.IntType(64))
+        return builder.zext(load_at(builder, arguments[0], _BYTE), ir.IntType(64))
 
     return types.uint64(types.uint64), emit
 
@@ -58,7 +66,7 @@ def byte_at(_: object, address: types.Type) -> Definition:
 @intrinsic
 def word_at(_: object, address: types.Type) -> Definition:
     def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        return _load_at(builder, arguments[0], ir.IntType(64))
+        return load_at(builder, arguments[0], ir.IntType(64))
 
     return types.uint64(types.uint64), emit
 
@@ -68,25 +76,25 @@ def copy_short(_: object, source: types.Array, start: types.Type, target: types.
     """Copies AT_ONCE bytes from `source[start:]` to `target[end:]`."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        def pointer(kind: types.Array, array: ir.Value, index: ir.Value) -> ir.Value:
-            item = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-            return builder.bitcast(item, ir.VectorType(_BYTE, AT_ONCE).as_pointer())
-
-        builder.store(builder.load(pointer(source, *arguments[:2]), align=1), pointer(target, *arguments[2:]), align=1)
+        vector = ir.VectorType(_BYTE, AT_ONCE)
+        items = builder.load(_pointer(context, builder, source, arguments[0], arguments[1], vector), align=1)
+        builder.store(items, _pointer(context, builder, target, arguments[2], arguments[3], vector), align=1)
         return context.get_dummy_value()
 
     return types.void(source, types.uint64, target, types.uint64), emit
 
 
 @intrinsic
-def translate_vector(_: object, source: types.Type, letter_ids: types.Type, target: types.Type) -> Definition:
-    """Looks VECTOR bytes up in `letter_ids`, and tells whether each had an id. If not, `target` holds junk.
+def translate_vector(
+    _: object, source: types.Type, letter_ids: types.Type, out: types.Array, end: types.Type
+) -> Definition:
+    """Looks VECTOR bytes up in `letter_ids`, and tells whether each had an id. If not, `out[end:]` gets junk.
 
     Four shuffles give 13 GB/s, where two bytes a lookup gave 3.
     """
 
-    def emit(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        source, table, target = arguments
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
+        source, table, array, end = arguments
         vector = ir.VectorType(_BYTE, VECTOR)
 
         def each(value: int) -> ir.Value:
@@ -96,20 +104,22 @@ def translate_vector(_: object, source: types.Type, letter_ids: types.Type, targ
             return builder.icmp_unsigned("!=", builder.and_(text, each(bit)), each(0))
 
         def look_up(quarter: int) -> ir.Value:
-            entries = _load_at(builder, builder.add(table, table.type(16 * quarter)), ir.VectorType(_BYTE, 16))
+            entries = load_at(builder, builder.add(table, table.type(16 * quarter)), ir.VectorType(_BYTE, 16))
             return _shuffle(builder, entries, low_bits)
 
-        text = _load_at(builder, source, vector)
+        text = load_at(builder, source, vector)
         low_bits = builder.and_(text, each(15))
         upper_case, lower_case = (builder.select(has_bit(16), look_up(half + 1), look_up(half)) for half in (0, 2))
         ids = builder.select(has_bit(32), lower_case, upper_case)
-        builder.store(ids, builder.inttoptr(target, vector.as_pointer()), align=1)
+        wide = ir.VectorType(ir.IntType(out.dtype.bitwidth), VECTOR)
+        target = _pointer(context, builder, out, array, end, wide)
+        builder.store(ids if wide == vector else builder.zext(ids, wide), target, align=1)
         # Bytes past ASCII are negative.
         is_no_letter = builder.icmp_signed("<", text, each(FIRST_LETTER))
         lacks_id = builder.or_(is_no_letter, builder.icmp_unsigned("==", ids, each(NO_ID)))
         return builder.icmp_unsigned("==", builder.bitcast(lacks_id, ir.IntType(VECTOR)), ir.IntType(VECTOR)(0))
 
-    return types.boolean(types.uint64, types.uint64, types.uint64), emit
+    return types.boolean(types.uint64, types.uint64, out, types.uint64), emit
 
 
 @intrinsic
@@ -133,7 +143,7 @@ def settle_groups(_: object, last: types.Type, lane_bytes: types.Type, candidate
         lowest_of = get_or_insert_function(builder.module, ir.FunctionType(_NUMBER, [_NUMBERS]), name)
 
         def load(address: ir.Value, offset: int, kind: ir.Type = _NUMBERS) -> ir.Value:
-            return _load_at(builder, builder.add(address, word(offset)), kind)
+            return load_at(builder, builder.add(address, word(offset)), kind)
 
         def row_of(group: ir.Value, place: int) -> ir.Value:
             token = builder.zext(load(group, 2 * place, _NUMBER), word)

@@ -44,15 +44,15 @@ def _take(cell: int, outputs: Array, out: Array, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _translate(source: int, size: int, letter_ids: int, target: int) -> int:
+def _translate(source: int, size: int, letter_ids: int, out: Array, end: int) -> int:
     """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
     while done + STEP <= size:
-        if not translate_vector(source + done, letter_ids, target + done):
+        if not translate_vector(source + done, letter_ids, out, end + done):
             return done
         done += STEP
     # The tail is the end of a vector that overlaps the one before. Where that fails, the overlap is still right.
-    return size if done and translate_vector(source + size - STEP, letter_ids, target + size - STEP) else done
+    return size if done and translate_vector(source + size - STEP, letter_ids, out, end + size - STEP) else done
 
 
 @compiled
@@ -117,8 +117,7 @@ def _alone(
             if len(letter_ids):
                 is_at_home = state == uint64(letter_state)
                 if is_at_home:
-                    target = out.ctypes.data + end
-                    done = _translate(address + position, size - position, letter_ids.ctypes.data, target)
+                    done = _translate(address + position, size - position, letter_ids.ctypes.data, out, end)
                     position, end = position + done, end + done
                 # A text's first letter is what leads to the state of the lookup.
                 stop = min(size, position + (STEP if position or is_at_home else ONE))
