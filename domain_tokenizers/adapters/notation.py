@@ -78,6 +78,8 @@ class Notation:
         """
         if self.is_identity or self.has_structure(value):
             return value
+        if value.isalpha():
+            return self.opening + self._words(self.fold(value)) + self.closing
         parts = _symbols_and_tokens(value)
         parts[::2] = [self._words(self.fold(symbols)) for symbols in parts[::2]]
         return self.opening + self._between_parts.join(filter(None, parts)) + self.closing
@@ -108,8 +110,8 @@ class Notation:
 
     def fold(self, symbols: str) -> str:
         """In the model's case and letters."""
-        for old, new in filter(None, (tuple(self.swap), tuple(self.swap.lower()))):
-            symbols = symbols.replace(old, new)
+        if self.swap:
+            symbols = symbols.replace(self.swap[0], self.swap[1]).replace(self.swap[0].lower(), self.swap[1].lower())
         return symbols.upper() if self.case == "upper" else symbols.lower() if self.case else symbols
 
     def write_rows(self, values: Ragged) -> Ragged:
@@ -209,6 +211,13 @@ class Notation:
     def _words(self, symbols: str) -> str:
         if not self.width or not symbols:
             return self.filler * self._fill(len(symbols)) + symbols
+        if self.overlap and len(symbols) > 16 * self.width and symbols.isascii():
+            # A column of all words at a time.
+            letters, count, stride = symbols.encode(), len(symbols) - self.context, self.width + 1
+            text = bytearray(self.separator.encode() * (count * stride))
+            for column in range(self.width):
+                text[column::stride] = letters[column : column + count]
+            return text[: None if self.terminated else -1].decode()
         if self.width == 1:
             words: Iterable[str] = symbols
         else:

@@ -22,6 +22,14 @@ def as_ids(values: object) -> Array:
     return ids.astype(np.int64, copy=False)
 
 
+def as_row(values: object) -> Array:
+    """As `as_ids`, for one row, which may stand in a batch of one."""
+    ids = as_ids(values)
+    if ids.ndim != 1 and ids.shape[:-1] != (1,):
+        raise ValueError(f"expected one row of ids, got an array of shape {ids.shape}")
+    return ids.ravel()
+
+
 class DecodingOnEngine(EncodingOnEngine):
     def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: object) -> Any:
         """As in transformers, but -100 is skipped and an id outside the vocabulary shows as U+FFFD."""

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from tokenizers import AddedToken, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerFast
@@ -131,6 +131,23 @@ class EncodingOnEngine(PreTrainedTokenizerFast):
 
     __call__.__wrapped__ = PreTrainedTokenizerFast.__call__  # type: ignore[attr-defined]
     __call__.__doc__ = PreTrainedTokenizerFast.__call__.__doc__
+
+    def encode(self, text: Any, *args: object, **kwargs: Any) -> list[int]:
+        if type(text) is str and not args and kwargs.keys() <= {"add_special_tokens"}:
+            return EncodingOnEngine.__call__(self, text, **kwargs)["input_ids"]
+        return super().encode(text, *args, **kwargs)
+
+    encode.__wrapped__ = PreTrainedTokenizerFast.encode  # type: ignore[attr-defined]
+
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        engine = self.engine
+        if type(text) is str and pair is None and engine.machine and not (add_special_tokens or kwargs):
+            tokens = list(map(engine.decoder.pieces.__getitem__, self.encode_ragged([text], False).ids.tolist()))
+            if None not in tokens:
+                return cast(list[str], tokens)
+        return super().tokenize(text, pair, add_special_tokens, **kwargs)
 
     def _remembered_call(self, snapshot: _Snapshot, options: dict[str, Any]) -> Call:
         sides, pad_token = (self.padding_side, self.truncation_side), str(self._special_tokens_map["pad_token"])

@@ -10,7 +10,7 @@ from transformers import BatchEncoding
 
 from ..engine import IGNORED_LABEL, Array, Engine, Ragged
 from ..engine.texts import Texts
-from .decoding import DecodingOnEngine, as_ids
+from .decoding import DecodingOnEngine, as_row
 from .padding import PaddingOnEngine
 from .saved.saving import SavedAsStockParts
 
@@ -89,10 +89,7 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
 
     def spell(self, ids: ArrayLike) -> str:
         """The tokens of one row, joined, without the padding and the special tokens around them."""
-        row = self._current_ids(as_ids(ids))
-        if row.ndim != 1 and row.shape[:-1] != (1,):
-            raise ValueError(f"expected one row of ids, got an array of shape {row.shape}")
-        row, engine = row.ravel(), self.engine
+        row, engine = self._current_ids(as_row(ids)), self.engine
         outside = ((row < 0) | (row >= engine.size)) & (row != IGNORED_LABEL)
         if outside.any():
             index = outside.argmax()
@@ -148,9 +145,9 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
         >>> load("arithmetic").prompt(["1+2=", "7="])["input_ids"]
         [[103, 1, 100, 2, 102], [105, 105, 103, 7, 102]]
         """
-        opening = self.engine.templates[False, True].before
+        opening, closing = self.engine.templates[False, True].before, [self.eos_token_id]
         rows = self.encode_ragged([texts] if isinstance(texts, str) else texts, add_special_tokens=False).tolist()
-        rows = [opening + (row[:-1] if row[-1:] == [self.eos_token_id] else row) for row in rows]
+        rows = [opening + (row[:-1] if row[-1:] == closing else row) for row in rows]
         # A model needs at least one token to go on from.
         rows = [row or self._ids_of_roles("bos_token", "eos_token")[:1] for row in rows]
         return self.pad(

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ..adapters.notation import Notation
 from ..adapters.rows import Example, Value
 from ..engine import Array, Ragged
+from ..engine.runtime import collection_paused
 from ..errors import InputError
 from .storage.splits import TRAIN
 
@@ -110,7 +111,8 @@ def check_on_unknown(on_unknown: str) -> None:
 
 def dicts_of(columns: Mapping[str, Sequence[object]]) -> list[Row]:
     """Several times as fast as a table's own `to_pylist`."""
-    return list(map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True))))
+    with collection_paused():
+        return list(map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True))))
 
 
 def strings(values: Iterable[str | None]) -> pa.Array:

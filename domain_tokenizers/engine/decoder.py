@@ -18,6 +18,8 @@ REPLACEMENT, METASPACE = "\ufffd", "\u2581"
 AT_ONCE = 4
 # In the table of the tokens that are one byte. No UTF-8 has it.
 NO_LETTER = 0xFF
+# Decoders that spell each token by itself, but the first of a row in another way.
+FIRST_TOKEN_DIFFERS = ("WordPiece", "Metaspace")
 _BYTE_OF = {spelling: byte for byte, spelling in enumerate(BYTE_SPELLINGS)}
 
 
@@ -61,15 +63,19 @@ class Decoder:
         self.unused_ids = [token_id for token_id, token in enumerate(self.tokens) if token is None]
         self.special_ids = frozenset(token["id"] for token in spec["added_tokens"] if token["special"])
         self._parts = [*parts_of(spec["normalizer"]), *parts_of(spec["pre_tokenizer"])]
+        self._stock_decoder = (spec["decoder"] or {}).get("type")
         self._adds_space = any(
             part.get("add_prefix_space") or part.get("prepend_scheme", "never") != "never" or part.get("prepend")
             for part in self._parts
         )
 
     def decode(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
-        if self._stock_speller is None:
-            return [self._decode_by_backend(row, skip_special_tokens) for row in rows.tolist()]
-        return self._stock_speller.join(rows, skip_special_tokens)
+        if self._stock_speller:
+            return self._stock_speller.join(rows, skip_special_tokens)
+        if self._stock_decoder in FIRST_TOKEN_DIFFERS and (kept := self._kept(rows, skip_special_tokens)):
+            kept.ids[kept.offsets[:-1][kept.lengths > 0]] += len(self.tokens)
+            return self._speller_by_place.join(kept)
+        return [self._decode_by_backend(row, skip_special_tokens) for row in rows.tolist()]
 
     def spell(self, rows: Ragged, skip_special_tokens: bool) -> list[str]:
         """The characters that the tokens of each row stand for, without what the vocabulary writes around them."""
@@ -97,11 +103,30 @@ class Decoder:
     @built_once
     def _stock_speller(self) -> Speller | None:
         """None for a decoder that does more than join tokens."""
-        decoder = self._tokenizer.decoder
-        if decoder is not None and (self._spec["decoder"] or {}).get("type") != "Fuse":
+        has_decoder = self._tokenizer.decoder is not None
+        if has_decoder and self._stock_decoder not in ("Fuse", "ByteLevel"):
             return None
-        spellings = [None if token is None else token.encode() for token in self.tokens]
-        return Speller(spellings, self.special_ids, b" " if decoder is None else b"")
+        spell = _level_bytes if self._stock_decoder == "ByteLevel" else str.encode
+        spellings = [None if token is None else spell(token) for token in self.tokens]
+        return Speller(spellings, self.special_ids, b"" if has_decoder else b" ")
+
+    @built_once
+    def _speller_by_place(self) -> Speller:
+        """Has each token as it is spelled after another, and then each as the first of a row."""
+        decode = self._tokenizer.decoder.decode
+        spellings = [*(decode(["a", token])[1:] for token in self.tokens), *(decode([token]) for token in self.tokens)]
+        return Speller([spelling.encode() for spelling in spellings], frozenset())
+
+    @built_once
+    def pieces(self) -> list[str | None]:
+        """What `tokenize` shows for each id. None where that depends on the text, as for a token that takes spaces."""
+        pieces, normalizer = self.tokens.copy(), self._tokenizer.normalizer
+        for token in self._spec["added_tokens"]:
+            content = token["content"]
+            matched = normalizer.normalize_str(content) if normalizer and token["normalized"] else content
+            if matched != content or token["lstrip"] or token["rstrip"]:
+                pieces[self._tokenizer.token_to_id(content)] = None
+        return pieces
 
     @built_once
     def _own_speller(self) -> Speller:
@@ -119,14 +144,20 @@ class Decoder:
             if model.get("byte_fallback") and re.fullmatch("<0x[0-9A-F]{2}>", token):
                 return bytes.fromhex(token[3:5])
             bare = token.removeprefix(prefix).removesuffix(suffix) or token
-            if is_byte_level and _BYTE_OF.keys() >= set(bare):
-                return bytes(map(_BYTE_OF.__getitem__, bare))
-            return bare.replace(space, " ").encode()
+            return _level_bytes(bare) if is_byte_level else bare.replace(space, " ").encode()
 
         return [
             None if token is None else token.encode() if token_id in added else own_bytes(token)
             for token_id, token in enumerate(self.tokens)
         ]
+
+    def _kept(self, rows: Ragged, skip_special_tokens: bool) -> Ragged | None:
+        """A copy without the ids that are skipped. None if another id has no token."""
+        places = np.flatnonzero(~np.isin(rows.ids, [IGNORED_LABEL, *(self.special_ids if skip_special_tokens else ())]))
+        ids = rows.ids[places].astype(np.int64)
+        if self.unused_ids or not 0 <= ids.min(initial=0) <= ids.max(initial=0) < len(self.tokens):
+            return None
+        return Ragged(ids, places.searchsorted(rows.offsets))
 
     def _decode_by_backend(self, ids: list[int], skip_special_tokens: bool) -> str:
         labelled = [token_id for token_id in ids if token_id != IGNORED_LABEL]
@@ -137,6 +168,11 @@ class Decoder:
             self._tokenizer.decode(list(run), skip_special_tokens) if known else REPLACEMENT * len(list(run))
             for known, run in runs
         )
+
+
+def _level_bytes(token: str) -> bytes:
+    """What a token of a byte-level vocabulary stands for. An added one may hold any character."""
+    return bytes(map(_BYTE_OF.__getitem__, token)) if _BYTE_OF.keys() >= set(token) else token.encode()
 
 
 def _measure(ids: Array, sizes: Array) -> int:

@@ -15,7 +15,7 @@ from ..adapters.base import DomainTokenizer
 from ..adapters.grammar import Grammar, Vocabulary
 from ..adapters.rows import COMPLETION_MASK, Example, Row, Value, is_ids
 from ..adapters.vocabulary import common_length
-from ..bridge.decoding import as_ids
+from ..bridge.decoding import as_row
 from ..bridge.saved.files import STAMP, Json
 from ..engine import Array
 from ..errors import clip, require_extra
@@ -73,10 +73,8 @@ class GraftedTokenizer(DomainTokenizer):
         return values[0]
 
     def parse_all(self, ids: ArrayLike | str) -> list[Value]:
-        row = as_ids(self.encode(ids, add_special_tokens=False) if isinstance(ids, str) else ids)
-        if row.ndim != 1 and row.shape[:-1] != (1,):
-            raise ValueError(f"expected one row of ids, got an array of shape {row.shape}")
-        owners = [self._owners.get(token_id, ("", 0)) for token_id in row.ravel().tolist()]
+        row = as_row(self.encode(ids, add_special_tokens=False) if isinstance(ids, str) else ids)
+        owners = [self._owners.get(token_id, ("", 0)) for token_id in row.tolist()]
         runs = groupby(owners, key=lambda owner: owner[0])
         return [value for name, run in runs if name for value in self.grafts[name].parse([it for _, it in run])]
 

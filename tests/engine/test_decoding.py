@@ -1,12 +1,16 @@
 """Ids back to text."""
 
+from unittest import mock
+
 import pytest
+from engine_support import texts_for
 from hypothesis import given
 from hypothesis import strategies as st
-from support import CHECKPOINTS, PRESETS, compiled, shared_tokenizer
-from tokenizers import Tokenizer, models, pre_tokenizers
+from support import CHECKPOINTS, PRESETS, compiled, shared_tokenizer, stock_twin
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
 
-from domain_tokenizers.engine import Engine, Policy
+from domain_tokenizers.engine import Engine, Policy, Ragged
+from domain_tokenizers.engine.decoder import Decoder
 from domain_tokenizers.engine.texts import Texts
 
 
@@ -18,6 +22,28 @@ def test_decode_equals_the_stock_class(source, data, skip, use_kernels):
     with compiled(use_kernels):
         decoded = tokenizer.batch_decode(rows, skip, clean_up_tokenization_spaces=False)
     assert decoded == [tokenizer.backend_tokenizer.decode(row, skip) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "decoder", [decoders.ByteLevel(), decoders.WordPiece(), decoders.WordPiece(cleanup=False), decoders.Metaspace()]
+)
+@given(rows=st.lists(st.lists(st.integers(0, 11) | st.just(-100), max_size=6), min_size=1), skip=st.booleans())
+def test_the_usual_decoders_run_on_the_engine(decoder, rows, skip):
+    tokens = ["A", "##A", "##", ".", "n't", "\u2581A", "\u2581", "\u0120A", "\u00c3", "\u00a9"]
+    backend = Tokenizer(models.WordLevel({token: index for index, token in enumerate(tokens)}, "A"))
+    backend.add_tokens([AddedToken("<s>", special=True), "x y"])
+    backend.decoder = decoder
+    with mock.patch.object(Decoder, "_decode_by_backend", None):
+        decoded = Engine(backend, Policy()).decoder.decode(Ragged.from_rows(rows), skip)
+    assert decoded == [backend.decode([it for it in row if it >= 0], skip) for row in rows]
+
+
+@pytest.mark.parametrize("source", PRESETS + CHECKPOINTS)
+@given(data=st.data())
+def test_tokenize_and_encode_equal_the_stock_class(source, data):
+    tokenizer = shared_tokenizer(source)
+    stock, text = stock_twin(tokenizer), data.draw(texts_for(tokenizer, clean=True))
+    assert (tokenizer.tokenize(text), tokenizer.encode(text)) == (stock.tokenize(text), stock.encode(text))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ PAD  PAD  END_X  PAD   ... NEW_LINE
 """
 
 import re
+from itertools import repeat
 
 import numpy as np
 
@@ -61,8 +62,11 @@ def compact_of(cells: Array) -> Array:
 
 def read_grid(text: str) -> Grid:
     """The grid of a text in either layout."""
-    symbols = SYMBOL.findall(text)
-    codes = np.array([CODES.get(symbol, -1) for symbol in symbols], np.int64)
+    # Splitting takes a fifth of the time of the regex.
+    symbols = text.replace("><", ">\0<").split("\0")
+    if "\0" in text or not CODES.keys() >= set(symbols):
+        symbols = SYMBOL.findall(text)
+    codes = np.fromiter(map(CODES.get, symbols, repeat(-1)), np.int64, len(symbols))
     is_cell = (codes >= 0) & (codes < COLOURS)
     if not is_cell[:1].any():
         raise ValueError(f"a grid starts with a cell, not with {clip(text)}")

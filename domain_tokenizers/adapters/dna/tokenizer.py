@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
 from ...bridge.tokenizer import strings
-from ...engine import IGNORED_LABEL, Array, Ragged
+from ...engine import IGNORED_LABEL, Array, Engine, Ragged
 from ...engine.texts import Texts
 from ...registry import register
 from ..base import DomainTokenizer, bundled
@@ -21,6 +22,9 @@ from . import bases
 from .augmentation import OtherStrand
 from .recipes import RECIPES
 from .rows import LOOKS_LIKE_VALUE, DnaRows
+
+# By id, where the other strand is the same tokens mirrored.
+_complements: WeakKeyDictionary[Engine, Array | None] = WeakKeyDictionary()
 
 
 @register
@@ -85,8 +89,7 @@ class DnaTokenizer(DomainTokenizer):
             raise ValueError(f"id {rows[outside][0]} is outside the vocabulary of {size} tokens")
         frame = self._ids_of_roles("pad_token", "bos_token", "eos_token", "cls_token", "sep_token")
         is_fixed = np.isin(rows, [IGNORED_LABEL, *frame])
-        if self._mirrors_by_token():
-            complements = np.array(list(self.complement_map.values()))
+        if (complements := self._complements()) is not None:
             return np.where(is_fixed, rows, complements[np.maximum(bases.mirror(rows, is_fixed), 0)])
         if (rows == IGNORED_LABEL).any():
             raise ValueError("labels have no other strand under this vocabulary, since it splits into other tokens")
@@ -96,6 +99,11 @@ class DnaTokenizer(DomainTokenizer):
         if self.pad_token != self.eos_token:
             others = [row[row != self.pad_token_id] for row in others]
         return Ragged.from_rows(others).padded(self.pad_token_id, left=self.padding_side == "left")[0]
+
+    def _complements(self) -> Array | None:
+        if (engine := self.engine) not in _complements:
+            _complements[engine] = np.array(list(self.complement_map.values())) if self._mirrors_by_token() else None
+        return _complements[engine]
 
     def _mirrors_by_token(self) -> bool:
         """True of single bases and of overlapping k-mers. `dna-6mer` is defined so."""

@@ -19,6 +19,8 @@ _LAYOUTS = [re.compile(f"{tracks}(?:<eos_aa>)*") for tracks in (_STRUCTURE + _SE
 _MARKER = re.compile(r"<\w+>")
 _RESIDUE = re.compile(r"<\w+>|.")
 MASKED_CODE = "<mask_struct>"
+_ALL_CODES = frozenset(range(CODES))
+_CODE_OF = {spelling: code for code, spelling in enumerate(SPELLED_CODES)} | {MASKED_CODE: None}
 
 
 class Protein(NamedTuple):
@@ -41,16 +43,17 @@ def as_protein(value: Value, row: int | None = None) -> Protein:
     sequence, structure = Protein(value) if isinstance(value, str) else value
     if sequence is not None:
         sequence = "".join(require_text(sequence).split())
-        if stray := re.search(r"[0-9]|<(?!mask_aa>|unk_aa>)\w+>", sequence):
+        if not sequence.isalpha() and (stray := re.search(r"[0-9]|<(?!mask_aa>|unk_aa>)\w+>", sequence)):
             raise ValueError(
                 f"{name} has {stray[0]!r} at position {stray.start() + 1} of its sequence, which is no residue"
             )
     if isinstance(structure, str):
         codes = structure.replace(",", " ").split()
-        structure = [_read_code(code) for code in codes]
+        structure = list(map(_CODE_OF.get, codes, codes))
     if structure is not None:
         structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
-        for index, code in enumerate(structure):
+        is_plain = set(map(type, structure)) == {int} and _ALL_CODES.issuperset(structure)
+        for index, code in enumerate(() if is_plain else structure):
             if code is not None and not (isinstance(code, int | np.integer) and 0 <= code < CODES):
                 raise ValueError(
                     f"{name} has the structure code {clip(code)} at position {index + 1}; codes are 0000 to 8191"
@@ -62,12 +65,6 @@ def as_protein(value: Value, row: int | None = None) -> Protein:
             f"{name} has tracks of unequal length: {_count(sequence)} residues, {len(structure)} structure codes"
         )
     return Protein(sequence, structure)
-
-
-def _read_code(code: str) -> int | str | None:
-    if len(code) == 4 and code.isdecimal():
-        return int(code)
-    return None if code == MASKED_CODE else code
 
 
 def stretch(protein: Protein, start: int, stop: int) -> Protein:

@@ -1,7 +1,9 @@
 """Classification and regression, of whole rows or of their symbols."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
 from numbers import Integral, Real
+from types import NoneType
 
 import numpy as np
 
@@ -85,7 +87,7 @@ class LabelCollator(SequenceCollator):
             return self._numbers(given)
         if len({len(labels) if isinstance(labels, list | tuple) else None for labels in given}) > 1:
             raise ValueError(f"the rows differ in how many {self.label!r} they have; is it per_symbol=True?")
-        numbers = self._numbers([label for labels in given for label in labels], as_floats=True)
+        numbers = self._numbers(list(chain.from_iterable(given)), as_floats=True)
         return numbers.reshape(len(given), -1)
 
     def _token_labels(self, parts: Parts, given: Sequence[Value]) -> Mark:
@@ -96,7 +98,7 @@ class LabelCollator(SequenceCollator):
                     f"row {row} of the batch has {len(places[row])} symbols, but {count} labels in {self.label!r}. "
                     "If they are labels of the whole row, pass per_symbol=False."
                 )
-        numbers = self._numbers([label for labels in given for label in labels])
+        numbers = self._numbers(list(chain.from_iterable(given)))
         gap = np.nan if numbers.dtype.kind == "f" else IGNORED_LABEL
         starts = parts.ids.offsets[:-1]
         flat = np.concatenate([np.where(row < 0, row, row + start) for row, start in zip(places, starts, strict=True)])
@@ -104,17 +106,25 @@ class LabelCollator(SequenceCollator):
         return Mark(first_by_token(numbers, is_given, flat, len(parts.ids.ids), gap), gap, gap)
 
     def _numbers(self, labels: Sequence[Value], as_floats: bool = False) -> Array:
-        numbers = [None if label is None or label == "" or label != label else self._number(label) for label in labels]
-        self._has_fractions |= any(isinstance(label, float | np.floating) for label in numbers)
-        if as_floats or self._has_fractions:
-            return np.array([np.nan if number is None else number for number in numbers], np.float32)
-        return np.array([IGNORED_LABEL if number is None else number for number in numbers], np.int64)
+        # A label for each symbol makes many. Where all are of one type, each distinct one is judged once.
+        if set(map(type, labels)) - {NoneType} in ({int}, {str}, {bool}):
+            numbers = list(map({label: self._number(label) for label in dict.fromkeys(labels)}.get, labels))
+        else:
+            numbers = list(map(self._number, labels))
+        kinds = set(map(type, numbers))
+        self._has_fractions |= float in kinds
+        gap, dtype = (np.nan, np.float32) if as_floats or self._has_fractions else (IGNORED_LABEL, np.int64)
+        return np.array([gap if it is None else it for it in numbers] if NoneType in kinds else numbers, dtype)
 
-    def _number(self, label: Value) -> float:
+    def _number(self, label: Value) -> float | None:
+        if label is None or label == "" or label != label:
+            return None
         if self._number_of is not None:
             if label not in self._number_of:
                 raise ValueError(f"the label {clip(label)} is not among the classes {clip(list(self._number_of), 80)}")
             return self._number_of[label]
+        if type(label) is float:
+            return label
         if not isinstance(label, Real | np.bool_):
             raise ValueError(f"the label {clip(label)} is no number; name the classes with classes=[...]")
         return int(label) if isinstance(label, Integral | np.bool_) else float(label)
