@@ -35,10 +35,10 @@ class Ragged(NamedTuple):
         if all(isinstance(row, list | tuple) for row in rows):
             values = np.array(list(chain.from_iterable(rows)))
         else:
-            values = np.concatenate([np.asarray(row) for row in rows if len(row)] or [np.empty(0)])
+            values = np.concatenate(list(map(np.asarray, filter(len, rows))) or [np.empty(0)])
         if values.size and (values.dtype.kind not in "iu" or values.ndim != 1):
             raise TypeError(f"rows must be flat sequences of integers; these hold {values.dtype} in {values.ndim} axes")
-        return cls(values.astype(dtype, copy=False), offsets_of([len(row) for row in rows]))
+        return cls(values.astype(dtype, copy=False), offsets_of(list(map(len, rows))))
 
     @property
     def lengths(self) -> Array:

@@ -71,9 +71,12 @@ def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
         return function
     with LOCK:
         import numba
+        from numba.core import entrypoints
 
         compiled_module("stretches")
-        numba.typeof(np.empty(0))  # Imports more, which the first call would do without the lock.
+        # These import more, which the first call would do without the lock.
+        numba.typeof(np.empty(0))
+        entrypoints.init_all()
         try:
             dispatcher = numba.njit(function, nogil=nogil, cache=True)
         except RuntimeError:  # Neither the install nor the user's cache folder is writable.

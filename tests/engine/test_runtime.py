@@ -53,6 +53,14 @@ print({os.waitpid(child, 0)[1] for child in children})
     assert run_python(LARGE_CALL + code, RESULT).stdout.strip() == "{0}"
 
 
+def test_numbas_own_plugins_load_before_any_other_thread_compiles(write, tmp_path):
+    write("plugin-1.dist-info/METADATA", "Name: plugin\nVersion: 1")
+    write("plugin-1.dist-info/entry_points.txt", "[numba_extensions]\ninit = plugin:init")
+    write("plugin.py", "from domain_tokenizers.engine.runtime import LOCK\ndef init(): print(LOCK._is_owned())")
+    code = f"import sys; sys.path.append({str(tmp_path)!r})" + LARGE_CALL + "call()"
+    assert run_python(code).stdout.strip() == "True"
+
+
 def test_numba_can_be_switched_off():
     assert run_python(LARGE_CALL + "print(call())", env={"NUMBA_DISABLE_JIT": "1"}).stdout.strip() == RESULT
 

@@ -44,7 +44,7 @@ def _take(cell: int, outputs: Array, out: Array, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _translate(source: int, size: int, letter_ids: int, out: Array, end: int) -> int:
+def translate_letters(source: int, size: int, letter_ids: int, out: Array, end: int) -> int:
     """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
     while done + STEP <= size:
@@ -117,7 +117,7 @@ def _alone(
             if len(letter_ids):
                 is_at_home = state == uint64(letter_state)
                 if is_at_home:
-                    done = _translate(address + position, size - position, letter_ids.ctypes.data, out, end)
+                    done = translate_letters(address + position, size - position, letter_ids.ctypes.data, out, end)
                     position, end = position + done, end + done
                 # A text's first letter is what leads to the state of the lookup.
                 stop = min(size, position + (STEP if position or is_at_home else ONE))

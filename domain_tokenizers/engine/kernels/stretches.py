@@ -7,6 +7,7 @@ from numba import types
 from numba.core.base import BaseContext
 from numba.core.cgutils import raw_memcpy
 from numba.extending import intrinsic, overload
+from numba.np.numpy_support import as_dtype
 
 from ..ragged import Array
 from ..stretches import copy_items, find_at_most
@@ -40,7 +41,7 @@ def _count_above(_: object, address: types.Type, highest: types.Type) -> Definit
 
 @overload(copy_items, jit_options=INLINED, strict=False)
 def _copy_items(source: types.Array, start: int, target: types.Array, place: int, count: int) -> Callable | None:
-    size = source.dtype.bitwidth // 8
+    size = as_dtype(source.dtype).itemsize
 
     def copy(source: Array, start: int, target: Array, place: int, count: int) -> None:
         _copy_bytes(source.ctypes.data + start * size, target.ctypes.data + place * size, count * size)

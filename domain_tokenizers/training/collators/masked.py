@@ -8,6 +8,7 @@ from ...adapters.base import DomainTokenizer
 from ...adapters.rows import Row
 from ...engine import IGNORED_LABEL, Array, Ragged
 from ...engine.ragged import offsets_of
+from ...engine.runtime import kernel
 from .sequences import SequenceCollator
 
 NO_TRACK = -1
@@ -58,18 +59,10 @@ class MaskedLMCollator(SequenceCollator):
         parts = self._parts(rows)
         batch = self._batch(self._cut_inside_frame(self._token_rows(parts, **self._token_types(parts))))
         ids, random = batch["input_ids"], self.random
-        flat, labels = ids.reshape(-1), np.full(ids.shape, IGNORED_LABEL)
-        picked = self._pick_runs(flat.size, random)
-        tracks = self._track_of.take(flat[picked], mode="clip")
-        picked, tracks = picked[tracks != NO_TRACK], tracks[tracks != NO_TRACK]
-        labels.reshape(-1)[picked] = flat[picked]
-
-        fates = random.random(len(picked))
-        is_masked, is_replaced = fates < self.mask_replace_prob, fates >= 1 - self.random_replace_prob
-        flat[picked[is_masked]] = self._mask_ids[tracks[is_masked]]
-        tracks, (content, starts) = tracks[is_replaced], self._pool
-        choices = starts[tracks] + (random.random(len(tracks)) * self._pool.lengths[tracks]).astype(np.int64)
-        flat[picked[is_replaced]] = content[choices]
+        labels, picked = np.full(ids.shape, IGNORED_LABEL), self._pick_runs(ids.size, random)
+        chances = float(self.mask_replace_prob), float(self.random_replace_prob)
+        tracks = self._track_of, self._mask_ids, *self._pool
+        kernel(_mask, len(picked))(ids.ravel(), labels.ravel(), picked, random.random(len(picked)), *chances, *tracks)
         return batch | {"labels": labels}
 
     def _pick_runs(self, count: int, random: np.random.Generator) -> Array:
@@ -91,3 +84,29 @@ class MaskedLMCollator(SequenceCollator):
             end = picks[-1][-1]
         picked = np.concatenate(picks)
         return picked[: picked.searchsorted(count)]
+
+
+def _mask(
+    ids: Array,
+    labels: Array,
+    picked: Array,
+    fates: Array,
+    mask_chance: float,
+    replace_chance: float,
+    track_of: Array,
+    mask_ids: Array,
+    content: Array,
+    starts: Array,
+) -> None:
+    """A fate is from 0 to 1. The lowest are masked, and the highest also choose their replacement."""
+    for pick in range(len(picked)):
+        place, fate = picked[pick], fates[pick]
+        track = track_of[min(ids[place], len(track_of) - 1)]
+        if track == NO_TRACK:
+            continue
+        labels[place] = ids[place]
+        if fate < mask_chance:
+            ids[place] = mask_ids[track]
+        elif 1 - fate <= replace_chance:
+            size = starts[track + 1] - starts[track]
+            ids[place] = content[starts[track] + min(int((1 - fate) / replace_chance * size), size - 1)]

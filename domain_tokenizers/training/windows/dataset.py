@@ -10,6 +10,7 @@ import torch
 
 from ...adapters.base import DomainTokenizer
 from ...adapters.rows import Value
+from ...corpus.records import dicts_of
 from ...engine import Array, Ragged
 from ...engine.ragged import offsets_of
 from ...errors import InputError, UnknownSymbolError, clip
@@ -97,9 +98,8 @@ class FastaWindows(torch.utils.data.Dataset):
     def __getitems__(self, rows: Sequence[int] | Array) -> list[dict[str, Value]]:
         """What a DataLoader calls for a batch."""
         encoded, places = self._read(np.asarray(rows))
-        names = [*encoded, *places]
-        columns = [*map(_stacked, encoded.values()), *(column.tolist() for column in places.values())]
-        return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+        columns = {name: list(_stacked(column)) for name, column in encoded.items()}
+        return dicts_of(columns | {name: column.tolist() for name, column in places.items()})
 
     def set_epoch(self, epoch: int) -> None:
         """Draws new jitter and strands. Under `Trainer` and accelerate, the epoch is known without it."""

@@ -11,10 +11,11 @@ from ...adapters.base import DomainTokenizer
 from ...adapters.rows import Example, Value
 from ...corpus.encoding.quality import BYTES, ambiguous_bytes, symbol_weights
 from ...engine import Array, Ragged
+from ...engine.compile.machine import FIRST_LETTER, NO_ID, NON_ASCII
 from ...engine.ragged import offsets_of
 from ...errors import UnknownSymbolError
 from ..symbols import mean_by_token
-from .fasta import Stretches
+from .fasta import NO_LETTERS, Stretches
 
 REFUSED = -1
 # Longer than any k-mer.
@@ -31,6 +32,7 @@ class WindowEncoder:
         self._frame = tokenizer.engine.templates[False, True]
         self.is_ambiguous = ambiguous_bytes(tokenizer)
         self.tables = self._letter_tables()
+        self._letters = NO_LETTERS if self.tables is None else _as_letters(self.tables)
         self._weights = None if soft_masked is None else symbol_weights(tokenizer, soft_masked)
 
     def encode(self, stretches: Stretches) -> dict[str, Ragged]:
@@ -38,12 +40,12 @@ class WindowEncoder:
         if self.tables is None:
             return self._encode_texts(stretches)
         before, after = self._frame.before, self._frame.after
-        ids, is_refused = _framed(stretches, self.tables, before, after)
+        ids, is_refused = _framed(stretches, self.tables, before, after, self._letters)
         if is_refused:
             return self._encode_texts(stretches)
         if self._weights is None:
             return {"input_ids": ids}
-        weights, _ = _framed(stretches, np.stack([self._weights] * 2), [1] * len(before), [1] * len(after))
+        weights, _ = _framed(stretches, np.stack([self._weights] * 2), [1] * len(before), [1] * len(after), NO_LETTERS)
         return {"input_ids": ids, "loss_weights": weights}
 
     def _encode_texts(self, stretches: Stretches) -> dict[str, Ragged]:
@@ -119,11 +121,18 @@ class WindowEncoder:
         return tables
 
 
-def _framed(stretches: Stretches, tables: Array, before: list[int], after: list[int]) -> tuple[Ragged, bool]:
+def _as_letters(tables: Array) -> Array:
+    ids = tables[:, FIRST_LETTER:NON_ASCII]
+    return np.where((ids == REFUSED) | (ids > NO_ID), NO_ID, ids).astype(np.uint8)
+
+
+def _framed(
+    stretches: Stretches, tables: Array, before: list[int], after: list[int], letters: Array
+) -> tuple[Ragged, bool]:
     """Each window's entries between `before` and `after`, and whether any entry is REFUSED."""
     offsets = offsets_of(stretches.windows.lengths + (len(before) + len(after)))
     out = np.empty(offsets[-1], tables.dtype)
-    is_refused = stretches.translate(tables, out, offsets[:-1] + len(before))
+    is_refused = stretches.translate(tables, out, offsets[:-1] + len(before), letters)
     for place, item in enumerate(before):
         out[offsets[:-1] + place] = item
     for place, item in enumerate(after, -len(after)):

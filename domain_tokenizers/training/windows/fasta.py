@@ -3,6 +3,8 @@
 import mmap
 import os
 import tempfile
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,17 +13,17 @@ from xopen import xopen
 
 from ...engine import Array
 from ...engine.ragged import offsets_of
-from ...engine.runtime import even_bounds, kernel, run_parts, thread_count, worth_compiling
+from ...engine.runtime import LOCK, even_bounds, run_parts, thread_count, worth_compiling
 from ...errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from pysam import FastaFile
 
 GZIP_MAGIC, BGZIP_FIELD = b"\x1f\x8b", b"BC\x02\x00"
-NANOSECONDS_A_SYMBOL = 0.5
+NANOSECONDS_A_SYMBOL = 0.4
 # NumPy reads about this many symbols while the interpreter reads one, so the first batches need not wait for Numba.
 NUMPY_SPEED_UP = 64
-READ_AHEAD, CACHE_LINE = 1024, 64
+NO_LETTERS = np.empty((0, 0), np.uint8)
 # The columns of a .fai, after the name.
 LENGTH, FIRST_BYTE, LINE_SYMBOLS, LINE_BYTES = range(4)
 
@@ -43,18 +45,19 @@ class Stretches(NamedTuple):
     entries: Array
     windows: Windows
 
-    def translate(self, tables: Array, out: Array, out_starts: Array) -> Array:
+    def translate(self, tables: Array, out: Array, out_starts: Array, letters: Array = NO_LETTERS) -> Array:
         """Writes `tables[is_reverse, byte]` for each symbol, backwards in a reverse window.
 
-        Returns for each window whether it met a negative entry.
+        Returns for each window whether it met a negative entry. `letters` are the tables as the engine looks up 32 at a
+        time, where they can be put so.
         """
         _, starts, lengths, is_reverse = self.windows
         total, is_refused = int(lengths.sum()), np.zeros(len(lengths), np.bool_)
-        run = kernel(_translate, total) if worth_compiling(total // NUMPY_SPEED_UP) else _translate_by_numpy
+        run = _compiled() if worth_compiling(total // NUMPY_SPEED_UP) else _translate_by_numpy
 
         def translate_part(first: int, last: int) -> None:
             per_window = (self.entries, starts, lengths, is_reverse, out_starts, is_refused)
-            run(self.data, tables, out, *[column[first:last] for column in per_window])
+            run(self.data, tables, letters, out, *[column[first:last] for column in per_window])
 
         run_parts(translate_part, even_bounds(len(lengths), thread_count(total * NANOSECONDS_A_SYMBOL)))
         return is_refused
@@ -93,7 +96,7 @@ class IndexedFasta:
 
     def stretches(self, windows: Windows) -> Stretches:
         if not self._is_bgzip:
-            return Stretches(self._data, self._index[windows.records], windows)
+            return Stretches(self._data, self._index.take(windows.records, axis=0), windows)
         if os.getpid() not in self._readers:
             self._readers[os.getpid()] = require_extra("pysam", "train").FastaFile(self.path)
         fetch, lengths = self._readers[os.getpid()].fetch, windows.lengths
@@ -160,46 +163,17 @@ def _count_records(path: str) -> int:
     return count
 
 
-def _translate_by_numpy(data: Array, tables: Array, out: Array, *columns: Array) -> None:
+@cache
+def _compiled() -> Callable[..., None]:
+    with LOCK:
+        from .kernel import translate
+    return translate
+
+
+def _translate_by_numpy(data: Array, tables: Array, _letters: Array, out: Array, *columns: Array) -> None:
     *per_window, is_refused = columns
     for row, (entry, start, length, is_reverse, out_start) in enumerate(zip(*per_window, strict=True)):
         places = np.arange(start, start + length)
         places += entry[FIRST_BYTE] + places // entry[LINE_SYMBOLS] * (entry[LINE_BYTES] - entry[LINE_SYMBOLS])
         items = tables[int(is_reverse)][data[places]]
         out[out_start : out_start + length], is_refused[row] = items[::-1] if is_reverse else items, items.min() < 0
-
-
-def _translate(
-    data: Array,
-    tables: Array,
-    out: Array,
-    entries: Array,
-    starts: Array,
-    lengths: Array,
-    is_reverse: Array,
-    out_starts: Array,
-    is_refused: Array,
-) -> None:
-    lines, columns = np.divmod(starts, entries[:, LINE_SYMBOLS])
-    firsts = entries[:, FIRST_BYTE] + lines * entries[:, LINE_BYTES] + columns
-    # Short windows wait for memory. Reading a byte of each cache line first lets those waits overlap.
-    for row in range(len(lengths)):
-        for ahead in range(0, min(lengths[row], READ_AHEAD), CACHE_LINE):
-            is_refused[row] |= data[firsts[row] + ahead] == 0
-
-    for row in range(len(lengths)):
-        line_symbols, line_end = entries[row, LINE_SYMBOLS], entries[row, LINE_BYTES] - entries[row, LINE_SYMBOLS]
-        table, at, room = tables[int(is_reverse[row])], firsts[row], line_symbols - columns[row]
-        written, lowest = 0, table[data[at]]
-        while written < lengths[row]:
-            count = min(room, lengths[row] - written)
-            source, first = np.uint64(at), np.uint64(out_starts[row] + written)
-            for place in range(np.uint64(count)):
-                out[first + place] = item = table[data[source + place]]
-                lowest = min(lowest, item)
-            at, written, room = at + count + line_end, written + count, line_symbols
-        is_refused[row] = lowest < 0
-        if is_reverse[row]:
-            target = out[out_starts[row] : out_starts[row] + written]
-            for place in range(written // 2):
-                target[place], target[written - 1 - place] = target[written - 1 - place], target[place]

@@ -43,7 +43,8 @@ class Tiling:
 
         lengths = self.regions.lengths
         self.window = choice.window or int(lengths.max(initial=1))
-        self._firsts = offsets_of(lengths // self.window if choice.drop_short else -(-lengths // self.window))
+        counts = lengths // self.window if choice.drop_short else -(-lengths // self.window)
+        self._firsts, self._tiles_are_regions = offsets_of(counts), (counts == 1).all()
 
     def _take(self, regions: list[Region], place_of: dict[str, int]) -> None:
         places = [(place_of[region.record], region.start, region.end, region.is_reverse) for region in regions]
@@ -57,7 +58,7 @@ class Tiling:
 
     def locate(self, tiles: Array) -> tuple[Windows, Array]:
         """The windows with these numbers, and the region of each."""
-        regions = self._firsts.searchsorted(tiles, "right") - 1
-        records, starts, lengths, is_reverse = (column[regions] for column in self.regions)
+        regions = tiles if self._tiles_are_regions else self._firsts.searchsorted(tiles, "right") - 1
+        records, starts, lengths, is_reverse = (column.take(regions) for column in self.regions)
         skipped = (tiles - self._firsts[regions]) * self.window
         return Windows(records, starts + skipped, np.minimum(lengths - skipped, self.window), is_reverse), regions
