@@ -26,14 +26,18 @@ class Graft:
     spellings: dict[int, str]
 
     @classmethod
+    def of(cls, tokenizer: DomainTokenizer) -> "Graft":
+        name, tokens = _name(tokenizer), tokenizer.engine.decoder.tokens
+        return cls(tokenizer, name, {it: f"<{name}|{_visible(str(tokens[it]))}|>" for it in _ids_in_values(tokenizer)})
+
+    @classmethod
     def unpack(cls, files: Packed) -> "Graft":
         with tempfile.TemporaryDirectory() as folder:
             for file in (TOKENIZER_FILE, CONFIG_FILE):
                 Path(folder, file).write_text(files[file], encoding="utf-8")
             tokenizer = load(folder)
-        name = tokenizer.name_or_path = tokenizer.init_kwargs["name_or_path"] = _name(tokenizer)
-        tokens = tokenizer.engine.decoder.tokens
-        return cls(tokenizer, name, {it: f"<{name}|{_visible(str(tokens[it]))}|>" for it in _ids_in_values(tokenizer)})
+        tokenizer.name_or_path = tokenizer.init_kwargs["name_or_path"] = _name(tokenizer)
+        return cls.of(tokenizer)
 
     def render(self, value: Value, **options: object) -> str:
         return self.spell(self.tokenizer.render(value, **options))
@@ -43,15 +47,16 @@ class Graft:
         tokenizer = self.tokenizer
         row = tokenizer.encode_ragged([text], add_special_tokens=False)
         (spelled,) = tokenizer.engine.decoder.spell(row, skip_special_tokens=False)
+        ids, backend = row.ids.tolist(), tokenizer.engine.backend
         if spelled != text:
-            for unknown in tokenizer.engine.backend.unknowns(text):
+            for unknown in backend.unknowns(text) if backend.unk_id in ids else ():
                 stands_for = self.old_spelling(unknown.token_id) if unknown.token_id in self.spellings else ""
                 if set(unknown.text.upper()) != {stands_for}:
                     raise UnknownSymbolError(unknown.text, 0, unknown.position, "A graft has no token for it.")
             if len("".join(spelled.split())) < len("".join(text.split())):
                 raise ValueError(f"this vocabulary for {tokenizer.domain} drops symbols of {clip(text)}")
         try:
-            return "".join([self.spellings[token_id] for token_id in row.ids.tolist()])
+            return "".join([self.spellings[token_id] for token_id in ids])
         except KeyError as error:
             token = tokenizer.engine.decoder.tokens[error.args[0]]
             raise ValueError(f"{token} cannot stand inside a value of {tokenizer.domain}: {clip(text)}") from None

@@ -167,8 +167,8 @@ def graft(
     backend.no_padding()
     backend.no_truncation()
     for domain in domains:
-        packed.append(pack(domain if isinstance(domain, DomainTokenizer) else load(domain)))
-        added = Graft.unpack(packed[-1])
+        added = Graft.of(domain if isinstance(domain, DomainTokenizer) else load(domain))
+        packed.append(pack(added.tokenizer))
         if any(token.content.startswith(f"<{added.name}|") for token in backend.get_added_tokens_decoder().values()):
             raise ValueError(f"this tokenizer has a graft for {added.tokenizer.domain} already")
         backend.add_tokens([AddedToken(spelling, normalized=False) for spelling in added.spellings.values()])

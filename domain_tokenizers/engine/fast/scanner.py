@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..compile.machine import AT_ONCE, START, Machine
+from ..compile.machine import START, Machine
 from ..compile.stages import MAX_HELD
 from ..ragged import Array, Ragged, offsets_of
 from ..runtime import compiled_module, even_bounds, run_parts, worth_compiling
@@ -14,8 +14,8 @@ from ..texts import Texts
 
 DONE = -1
 # A cursor of the kernel: its row and the one to stop before, the position in the row, the state, where the row's output
-# starts and ends, and the column of a cell that has to be learned.
-ROW, LAST_ROW, POSITION, STATE, ROW_START, END, COLUMN, CURSOR_SIZE = range(8)
+# starts and ends, where its room ends, and the column of a cell that has to be learned.
+ROW, LAST_ROW, POSITION, STATE, ROW_START, END, LIMIT, COLUMN, CURSOR_SIZE = range(9)
 # Rows take turns where they are so long, and so many bytes in all, that it pays.
 LANES, LONG_ROW, ENOUGH_FOR_LANES = 4, 128, 1 << 16
 # What the kernel needs, to judge whether threads pay.
@@ -44,16 +44,17 @@ def scan_rows(machine: Machine, spans: Array, size: int, template: Template, thr
     takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and not len(machine.letters.ids)
     parts = threads * LANES if takes_turns else threads
     # Pages that stay untouched cost nothing.
-    out = np.empty(size * growth + count * len(template.frame) + parts * AT_ONCE, machine.pipeline.dtype)
+    out = np.empty(size * growth + count * len(template.frame), machine.pipeline.dtype)
     offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
     if parts == 1:
-        end = _scan(machine, spans, False, template, out, offsets, refused, _one_cursor(count, START))
+        end = _scan(machine, spans, False, template, out, offsets, refused, _one_cursor(count, START, len(out)))
     else:
         room = offsets_of(spans[1] * growth + len(template.frame))
         bounds = even_row_ranges(room, parts)
-        starts = room[bounds[:-1]] + np.arange(len(bounds) - 1) * AT_ONCE
+        starts = room[bounds[:-1]]
         cursors = np.zeros((len(starts), CURSOR_SIZE), np.int64)
-        cursors[:, ROW], cursors[:, LAST_ROW], cursors[:, ROW_START] = bounds[:-1], bounds[1:], starts
+        cursors[:, ROW], cursors[:, LAST_ROW] = bounds[:-1], bounds[1:]
+        cursors[:, ROW_START], cursors[:, LIMIT] = starts, room[bounds[1:]]
         run_parts(
             lambda first, last: _scan(machine, spans, False, template, out, offsets, refused, cursors[first:last]),
             even_bounds(len(cursors), min(threads, len(cursors))),
@@ -94,17 +95,17 @@ def _scan_from(machine: Machine, state: int, text: str, is_last: bool) -> tuple[
     texts, pipeline = Texts([text]), machine.pipeline
     spans, size = texts.spans()
     held = 0 if state == START else len(pipeline.stages) * MAX_HELD * UNICODE_GROWTH
-    out = np.empty((size + held) * pipeline.growth + AT_ONCE, pipeline.dtype)
-    refused, cursors = np.zeros(1, np.bool_), _one_cursor(1, state)
+    out = np.empty((size + held) * pipeline.growth, pipeline.dtype)
+    refused, cursors = np.zeros(1, np.bool_), _one_cursor(1, state, len(out))
     end = _scan(machine, spans, not is_last, BARE, out, np.zeros(2, np.int64), refused, cursors)
     if end < len(out) // 2:
         out.resize(end, refcheck=False)
     return None if refused[0] else (cursors.item(0, STATE), out[:end])
 
 
-def _one_cursor(rows: int, state: int) -> Array:
+def _one_cursor(rows: int, state: int, limit: int) -> Array:
     cursors = np.zeros((1, CURSOR_SIZE), np.int64)
-    cursors[0, LAST_ROW], cursors[0, STATE] = rows, state
+    cursors[0, LAST_ROW], cursors[0, STATE], cursors[0, LIMIT] = rows, state, limit
     return cursors
 
 

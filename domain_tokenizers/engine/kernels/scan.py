@@ -8,6 +8,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..compile.machine import (
+    AT_ONCE,
     COUNT_SHIFT,
     END_COLUMN,
     LONG_COUNT_SHIFT,
@@ -17,7 +18,7 @@ from ..compile.machine import (
     START_SHIFT,
     UNLEARNED,
 )
-from ..fast.scanner import COLUMN, DONE, END, LANES, LAST_ROW, POSITION, ROW, ROW_START, STATE
+from ..fast.scanner import COLUMN, DONE, END, LANES, LAST_ROW, LIMIT, POSITION, ROW, ROW_START, STATE
 from ..ragged import Array
 from ..runtime import jit
 from .intrinsics import VECTOR, byte_at, compiled, copy_short, inlined, translate_vector, word_at
@@ -57,10 +58,11 @@ def translate_letters(source: int, size: int, letter_ids: int, out: Array, end: 
 
 @compiled
 def _in_turn(spans: Array, columns: Array, outputs: Array, out: Array, cursors: Array) -> int:
-    """Steps through four rows at once, until one ends or meets a cell that is not short. Returns the lane of that."""
+    """Steps through four rows at once, until one needs more than short steps. Returns the lane of that."""
     steps, shortest = int64(1 << 62), 0
     for lane in range(LANES):
-        left = spans[1, cursors[lane, ROW]] - cursors[lane, POSITION]
+        cursor = cursors[lane]
+        left = min(spans[1, cursor[ROW]] - cursor[POSITION], (cursor[LIMIT] - cursor[END]) // AT_ONCE)
         steps, shortest = min(steps, left), lane if left < steps else shortest
 
     # In a queue of plain variables, which stay in registers.
@@ -106,6 +108,8 @@ def _alone(
     (table, columns, outputs, letter_state, letter_ids), (out, offsets, refused) = tables, results
     position, state = uint64(cursor[POSITION]), uint64(cursor[STATE])
     row_start, end = uint64(cursor[ROW_START]), uint64(cursor[END])
+    # From here on, a short step would write into the output of the next cursor.
+    near_limit = uint64(max(cursor[LIMIT] - AT_ONCE, 0))
     for row in range(cursor[ROW], last_row):
         address, size = uint64(spans[0, row]), uint64(spans[1, row])
         for at in range(opening):
@@ -123,7 +127,7 @@ def _alone(
                 stop = min(size, position + (STEP if position or is_at_home else ONE))
             while position < stop:
                 cell = _cell(columns, address + position, state)
-                if cell < SHORT:
+                if cell < SHORT or end >= near_limit:
                     break
                 state, end = _take(cell, outputs, out, end)
                 position += ONE
@@ -134,7 +138,7 @@ def _alone(
 
             column = END_COLUMN if position == size else min(int64(byte_at(address + position)), NON_ASCII)
             cell = table[column, state]
-            if cell >= SHORT:
+            if cell >= SHORT and end < near_limit:
                 state, end = _take(cell, outputs, out, end)
             elif cell == UNLEARNED:
                 cursor[ROW], cursor[POSITION], cursor[STATE] = row, position, state
@@ -145,6 +149,7 @@ def _alone(
                 state, position, end = uint64(START), size, row_start + uint64(opening)
             else:
                 start, count = _bits(cell, START_SHIFT, COUNT_SHIFT), _bits(cell, LONG_COUNT_SHIFT, START_SHIFT)
+                count = (cell >> uint64(COUNT_SHIFT)) - ONE if cell >= SHORT else count
                 for item in range(count):
                     out[end + item] = outputs[start + item]
                 state, end = _bits(cell, 0, LONG_COUNT_SHIFT), end + count

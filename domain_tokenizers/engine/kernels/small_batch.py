@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..compile.machine import AT_ONCE
-from ..fast.scanner import CURSOR_SIZE, DONE, LAST_ROW
+from ..fast.scanner import CURSOR_SIZE, DONE, LAST_ROW, LIMIT
 from ..ragged import Array
 from ..runtime import jit
 from ..small_batch import MAX_BYTES, MAX_CELLS
@@ -29,10 +28,10 @@ def _encode_padded(
     size = locate_texts(texts, False, spans)
     if not 0 <= size <= MAX_BYTES:
         return nothing
-    ids = np.empty(size * growth + count * len(frame) + AT_ONCE, outputs.dtype)
+    ids = np.empty(size * growth + count * len(frame), outputs.dtype)
     offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
     cursors = np.zeros((1, CURSOR_SIZE), np.int64)
-    cursors[0, LAST_ROW] = count
+    cursors[0, LAST_ROW], cursors[0, LIMIT] = count, len(ids)
     lane = scan(spans, False, table, outputs, letter_state, letter_ids, frame, opening, ids, offsets, refused, cursors)
     longest = 0
     for row in range(count):
