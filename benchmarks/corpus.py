@@ -100,6 +100,20 @@ def genome():
     table("A genome of 250 Mb in five records", ["to", "MB/s", "against Megatron"], rows)
 
 
+def copy_seconds(path, shards) -> float:
+    """On one thread, in blocks of a megabyte."""
+    blocks, elapsed = sum(file.stat().st_size for file in shards.glob("*.bin")) >> 20, []
+    for _ in range(4):
+        start, block = time.perf_counter(), bytearray(1 << 20)
+        with open(path, "rb", 0) as source, open(SCRATCH / "copy", "wb", 0) as target:
+            while source.readinto(block):
+                pass
+            target.writelines([block] * blocks)
+        elapsed.append(time.perf_counter() - start)
+        (SCRATCH / "copy").unlink()
+    return sorted(elapsed[1:])[1]
+
+
 def reads():
     import dnaio
 
@@ -117,6 +131,7 @@ def reads():
     encode_corpus(tokenizer, path, folder, format="megatron")
     with open(os.devnull, "w") as nowhere:
         jobs = [
+            ("floor: reading the file, and writing as many bytes as the ids take", path, copy_seconds(path, folder)),
             ("FASTQ to Megatron", path, shard_seconds("dna", path, "megatron")),
             ("the same from gzip", packed, shard_seconds("dna", packed, "megatron")),
             ("`decode` of those shards", path, seconds(lambda: write_decoded(tokenizer, folder, nowhere))),

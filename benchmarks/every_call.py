@@ -4,7 +4,7 @@ import json
 import os
 import random
 import tempfile
-import time
+import timeit
 from collections import deque
 from functools import cache, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import common
 import pyarrow as pa
 import pyarrow.parquet as pq
+import transformers
 from common import SCRATCH, real_texts, table
 
 import domain_tokenizers as dt
@@ -30,7 +31,7 @@ TOKENIZERS = {
     "dplm2": "dplm2",
 }
 # The symbols in all, and in each value. Grids are as they come.
-SIZE, SHAPES = 100_000, {"many short": 100, "a few long": 20_000}
+SIZE, SHAPES = 40_000, {"many short": 100, "a few long": 20_000}
 BATCH = 32
 _random = random.Random(0)
 
@@ -69,7 +70,7 @@ def each(call, rows):
 
 def tokenizer_calls(tok, values):
     texts = list(map(tok.render, values))
-    ids, padded = tok(texts, verbose=False)["input_ids"], tok(texts, padding=True, return_tensors="np")["input_ids"]
+    ids, padded = tok(texts)["input_ids"], tok(texts, padding=True, return_tensors="np")["input_ids"]
     yield "render", each(tok.render, values)
     yield "parse", each(tok.parse, ids)
     yield "encode", each(tok.encode, texts)
@@ -131,7 +132,8 @@ def corpus_calls(tok, values):
 
     files = write_files(tok, values)
     path = files.get("TSV", files["JSON Lines"])
-    shards, rows = (shards := encode(path)), training.ShardDataset(shards)
+    shards = encode(path)
+    rows = training.ShardDataset(shards)
     for name, file in files.items():
         yield f"encode_corpus, {name}", partial(encode, file)
     yield "read_records", lambda: deque(corpus.read_records(tok, path, on_unknown="keep"), 0)
@@ -148,24 +150,21 @@ def nanoseconds_a_symbol(name: str, length: int, size: int) -> dict[str, float]:
     tok, values, symbols = load(name), [], 0
     while symbols < size:
         values.append(value := new_value(TOKENIZERS[name], length))
-        symbols += (
-            sum(map(len, value)) if isinstance(value, list) else len(value[0] if isinstance(value, tuple) else value)
-        )
+        symbols += len(tok.token_index([value]).ids)
     found = {}
     for calls in (tokenizer_calls, collator_calls, corpus_calls):
         for label, call in calls(tok, values):
-            start = time.perf_counter()
-            call()
-            found[label] = (time.perf_counter() - start) / symbols * 1e9
+            found[label] = min(timeit.repeat(call, "gc.enable()", number=1, repeat=2)) / symbols * 1e9
     return found
 
 
 def every_call():
     """Past 1, the figure in brackets says that ten times the input takes more than ten times as long."""
+    transformers.logging.set_verbosity_error()
     for shape, length in SHAPES.items():
         columns = []
         for name in TOKENIZERS:
-            _, small, large = (nanoseconds_a_symbol(name, length, size) for size in (5 * SIZE, SIZE, 10 * SIZE))
+            large, small = (nanoseconds_a_symbol(name, length, size) for size in (10 * SIZE, SIZE))
             columns.append({label: f"{spent:,.0f} ({spent / small[label]:.1f})" for label, spent in large.items()})
         labels = dict.fromkeys(label for column in columns for label in column)
         rows = ([label, *(column.get(label, "") for column in columns)] for label in labels)

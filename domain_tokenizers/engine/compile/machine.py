@@ -32,6 +32,7 @@ FIRST_LETTER, NO_ID = 64, 255
 
 MAX_STATES = 1 << 17
 MAX_OUTPUTS = 1 << 19
+FEW_ENDS = 64
 
 Move = tuple[int, tuple[int, ...]]
 
@@ -50,7 +51,7 @@ class Machine:
         self._numbers = {self._states[START]: START}
         self._moves: list[dict[str, Move | None]] = [{}]
         self._output_cells: dict[tuple[int, ...], int] = {}
-        self._outputs_end = 0
+        self._outputs_end = self._ends_asked_for = 0
         # The width is no power of two, so that columns do not compete for the same cache sets.
         self.table = np.zeros((END_COLUMN + 1, 72), np.uint64)
         self.table[NON_ASCII] = self._pack(None)
@@ -74,6 +75,12 @@ class Machine:
 
     def learn(self, state: int, column: int) -> None:
         self.move(state, END if column == END_COLUMN else chr(column))
+        self._ends_asked_for += column == END_COLUMN
+        # A text has one end, so under k-mers these cells would hold up every batch for the first 50 MB.
+        if self.pipeline.may_learn_ahead and self._ends_asked_for > max(len(self._states) // 32, FEW_ENDS):
+            self._ends_asked_for = 0
+            for other in range(len(self._states)):
+                self.move(other, END)
 
     def move(self, state: int, character: str) -> Move | None:
         with LOCK:

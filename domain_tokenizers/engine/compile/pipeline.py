@@ -47,6 +47,8 @@ class Pipeline:
     characters: list[str]
     # Whether a character can join the one before it, as under NFC.
     composes: bool
+    # Not where the policy numbers each unknown piece that it is shown.
+    may_learn_ahead: bool
 
     def __post_init__(self) -> None:
         self.id_dtype = np.min_scalar_type(self.highest_id)

@@ -65,7 +65,7 @@ class Restater:
         ]
         characters = [token for token in self.spec["model"]["vocab"] if len(token) == 1 and token.isascii()]
         composes = any(part["type"] in COMPOSING for part in parts_of(self.spec["normalizer"]))
-        pipeline = Pipeline(stages, second_pass, self.view, highest_id, characters, composes)
+        pipeline = Pipeline(stages, second_pass, self.view, highest_id, characters, composes, not self.policy.spare_ids)
         if pipeline.growth > MAX_GROWTH:
             raise InexpressibleError("a normalizer that makes text many times longer")
         return pipeline
