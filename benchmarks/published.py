@@ -20,7 +20,7 @@ WITH_MERGES = ["dnabert-2", "gena-lm", "protgpt2", "chemberta-1"]
 WITH_OFFSETS = ["dnabert-2", "nucleotide-transformer-v2", "hyenadna", "esmc", "molformer", "chemberta-1"]
 # The tables of k-mers fill over the first few megabytes, which `published_batches` reports by itself.
 WARM_UP_SIZE = 4_000_000
-RAGGED_SIZE, COLD_SIZE, BATCH_SIZE, CALLS = 4_000_000, 10_000_000, 500_000, 5
+RAGGED_SIZE, COLD_SIZE, BATCH_SIZE, CALLS, ROUNDS = 4_000_000, 10_000_000, 500_000, 5, 3
 # A new sequence is made of stretches of real ones, so many letters long. A new SMILES is two real molecules.
 STRETCH = {"dna": 100, "protein": 30}
 
@@ -95,7 +95,7 @@ def merges():
     def rate(elapsed: float | None, is_exact: bool = True) -> str:
         return f"{RAGGED_SIZE / elapsed / 1e6:,.0f}{'' if is_exact else ' (other ids)'}" if elapsed else "does not load"
 
-    def row(name: str):
+    def one_round(name: str) -> list[tuple[float | None, bool]]:
         (ours, stock, folder), batches = checkpoint(name), new_batches(name, RAGGED_SIZE)
         sample = batches[0][:200]
         assert ours.encode_ragged(sample).tolist() == stock(sample)["input_ids"]
@@ -105,8 +105,14 @@ def merges():
         fast, slow = seconds_each(ours.encode_ragged, batches), seconds_each(stock, batches[:2])
         with mock.patch.dict("os.environ", TOKENIZERS_PARALLELISM="false"):
             alone = seconds_each(ours.encode_ragged, new_batches(name, RAGGED_SIZE))
-        rates = [rate(slow), *(rate(*peer) for peer in peers.values()), rate(alone), rate(fast)]
-        return name, *rates, times(min(elapsed for elapsed, _ in peers.values() if elapsed) / fast)
+        return [(slow, True), *peers.values(), (alone, True), (fast, True)]
+
+    def row(name: str):
+        """A round is over so soon that another user of the machine can decide it."""
+        rounds = [one_round(name) for _ in range(ROUNDS)]
+        sides = [sorted(results)[ROUNDS // 2] for results in zip(*rounds, strict=True)]
+        fastest_peer = min(elapsed for elapsed, _ in sides[1:-2] if elapsed)
+        return name, *(rate(*side) for side in sides), times(fastest_peer / sides[-1][0])
 
     headings = ["tokenizer", "stock", "tokie", "gigatoken", "ours, one thread", "**ours**", "ours / fastest peer"]
     table("BPE: `encode_ragged` on new text, MB/s", headings, map(row, WITH_MERGES))

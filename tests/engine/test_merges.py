@@ -1,6 +1,7 @@
 """BPE merges on the engine."""
 
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from support import (
 from tokenizers import Tokenizer, models, processors, trainers
 
 from domain_tokenizers.engine import Engine, Policy
+from domain_tokenizers.engine.compile import merges
 from domain_tokenizers.engine.fast import route
 from domain_tokenizers.engine.texts import Texts
 
@@ -33,10 +35,14 @@ def random_texts(generator, count, longest):
     return ["".join(generator.choices(units, k=generator.randrange(longest))) for _ in range(count)]
 
 
+@pytest.mark.parametrize("is_small", [True, False])
 @given(backend=bpe_tokenizers(120), seed=st.integers(0, 10**6))
-def test_any_merges_equal_the_backend(backend, seed):
+def test_any_merges_equal_the_backend(is_small, backend, seed):
     generator, engine = random.Random(seed), Engine(backend, Policy())
-    assume("listed before" not in (engine.fallback_reason or ""))
+    with mock.patch.object(merges, "MAX_EXACT_STEPS", merges.MAX_EXACT_STEPS if is_small else -1):
+        assume("listed before" not in (engine.fallback_reason or ""))
+    assume(engine.second_pass)
+    assert (len(engine.second_pass.tables.candidates) == 0) == is_small
     texts = random_texts(generator, 6, 500)
     cuts = [generator.randint(0, len(texts[0])) for _ in range(9)]
     with kernel_only():
@@ -48,9 +54,9 @@ def test_any_merges_equal_the_backend(backend, seed):
 @given(seed=st.integers(0, 10**6))
 def test_merges_in_any_order_equal_the_backend(seed):
     generator = random.Random(seed)
-    tokens, merges = random_merges(generator, "abc", generator.randrange(2, 12))
-    generator.shuffle(merges)
-    backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, merges))
+    tokens, pairs = random_merges(generator, "abc", generator.randrange(2, 12))
+    generator.shuffle(pairs)
+    backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, pairs))
     texts = random_texts(generator, 9, 40)
     with compiled():
         assert Engine(backend, Policy()).encode(Texts(texts)).tolist() == stock_ids(backend, texts)

@@ -16,8 +16,9 @@ from ..storage.inputs import MANIFEST
 from ..storage.location import Location
 from .manifest import Manifest, ShardEntry
 from .output import Output
-from .writers import ROW_GROUP_IDS, SHARD_FORMATS, id_lists, stored_type
+from .writers import SHARD_FORMATS, id_lists, stored_type
 
+BATCH_IDS = 1 << 22
 RUN_AGAIN = "run the same `domtok encode` command again"
 
 
@@ -78,7 +79,7 @@ class Shards:
 
 def _in_parts(table: pa.Table) -> Iterator[pa.Table]:
     """A row group of a flat shard may stand for any number of ids."""
-    part_of = offsets_of(np.asarray(table["length"]))[:-1] // ROW_GROUP_IDS
+    part_of = offsets_of(np.asarray(table["length"]))[:-1] // BATCH_IDS
     for first, last in pairwise([*np.flatnonzero(np.diff(part_of, prepend=-1)).tolist(), len(table)]):
         yield table[first:last]
 

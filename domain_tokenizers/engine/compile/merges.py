@@ -9,6 +9,9 @@ first: the test is then whether one number lies in a range. A prefix's last toke
     rules        for each token: the length of its right part, the range, and the next shorter token that ends here
     candidates   the rules of a token and of the next shorter ones, as four vectors
 
+A small vocabulary has few enough states to make the tests part of the automaton. Its rows then have the last token
+itself, and there are no candidates.
+
 A walk back from the end of the text, by the lengths of last tokens, reads off the encoding.
 """
 
@@ -21,7 +24,7 @@ from tokenizers import models
 
 from ...errors import clip
 from ..ragged import Array
-from ..runtime import built_once
+from ..runtime import built_once, collection_paused
 from .patterns import InexpressibleError
 from .stages import Mark
 
@@ -29,6 +32,8 @@ FIRST_CODE = len(Mark)
 # The number that stands for every symbol that no merge touches.
 OTHER = 0
 MAX_TOKENS, MAX_STEPS = (1 << 16) - 2, 1 << 25
+# So many steps are found in about half a second. A vocabulary needs a few for each token and letter.
+MAX_EXACT_STEPS, STATES_A_TOKEN = 1 << 17, 2
 CANDIDATES = 8
 DISTANCE, LOWEST, COUNT, SHORTER = range(4)
 
@@ -98,7 +103,8 @@ class Merges:
     def tables(self) -> MergeTables | str:
         """The tables, or the name of what prevents them."""
         try:
-            return self._build(self._formed())
+            with collection_paused():
+                return self._build(self._formed())
         except InexpressibleError as error:
             return str(error)
 
@@ -120,8 +126,11 @@ class Merges:
             raise InexpressibleError(f"a BPE model with more than {MAX_TOKENS:,} merges")
         numbers, rules = _number(formed)
         column_of = {letter: column for column, letter in enumerate(self.letters, 2)}
-        steps, rules[:, SHORTER] = _automaton(numbers, column_of)
-        candidates = _vectors(rules)
+        if (steps := _exact_automaton(formed, numbers, rules, column_of)) is None:
+            steps, rules[:, SHORTER] = _automaton(numbers, column_of)
+            candidates = _vectors(rules)
+        else:
+            candidates = np.empty((0, 4, CANDIDATES), np.uint16)
 
         columns = np.ones(FIRST_CODE + len(self.codes), np.uint32)
         columns[[self.codes[self._vocab[letter]] for letter in column_of]] = list(column_of.values())
@@ -170,6 +179,42 @@ def _number(formed: dict[str, Merge]) -> tuple[dict[str, int], Array]:
     ] or np.empty((0, SHORTER))
     del numbers[""]
     return numbers, rules
+
+
+def _exact_automaton(
+    formed: dict[str, Merge], numbers: dict[str, int], rules: Array, column_of: dict[str, int]
+) -> Array | None:
+    """None if it is too large. A state is the last token, and the tokens that have passed their test and are under way,
+    each with the letters that it still lacks."""
+    width = len(column_of) + 2
+    if len(formed) * STATES_A_TOKEN * width > MAX_EXACT_STEPS:
+        return None
+    passing: list[list[tuple[str, int]]] = [[] for _ in rules]
+    for token, (_, left, right) in formed.items():
+        lowest, count = rules[numbers[token], LOWEST:SHORTER].tolist()
+        for last in range(lowest, lowest + count) if left else ():
+            passing[last].append((right, numbers[token]))
+
+    states = [(OTHER, frozenset[tuple[str, int]]())]
+    row_of, steps = {states[0]: 0}, list[int]()
+    for last, under_way in states:
+        if len(steps) > MAX_EXACT_STEPS:
+            return None
+        complete, going_on = dict[str, int](), defaultdict(list)
+        for lacking, number in (*under_way, *passing[last]):
+            if len(lacking) > 1:
+                going_on[lacking[0]].append((lacking[1:], number))
+            else:
+                # The longest has the highest number.
+                complete[lacking] = max(number, complete.get(lacking, OTHER))
+        steps += [last, 0]
+        for letter in column_of:
+            state = complete.get(letter, numbers[letter]), frozenset(going_on.get(letter, ()))
+            if state not in row_of:
+                row_of[state] = len(states) * width
+                states.append(state)
+            steps.append(row_of[state])
+    return np.array(steps, np.uint32)
 
 
 def _automaton(numbers: dict[str, int], column_of: dict[str, int]) -> tuple[Array, Array]:

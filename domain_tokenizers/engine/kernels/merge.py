@@ -10,7 +10,7 @@ from ..runtime import jit
 from .intrinsics import LANES, compiled, inlined, settle_groups
 
 WORD = Mark.WORD.value
-ONE = uint64(1)
+ONE, MET_THE_LANE = uint64(1), -1
 
 
 @inlined
@@ -26,8 +26,11 @@ def _longest_formed(token: int, rules: Array, last: Array, at: int) -> int:
 @compiled
 def _follow(
     symbols: Array, columns: Array, steps: Array, rules: Array, last: Array, row: int, at: int, stop: int, enough: int
-) -> None:
-    """Fills `last[at:stop]` one by one, from the automaton's `row`. Ends once `enough` in a row were right already."""
+) -> int:
+    """Fills `last[at:stop]` one by one, from the automaton's `row`. Ends once `enough` in a row were right already.
+
+    Returns the row at `stop`, or MET_THE_LANE.
+    """
     right = 0
     while at < stop and right < enough:
         row = steps[row + columns[symbols[at]]]
@@ -35,6 +38,7 @@ def _follow(
         right = right + 1 if last[at] == token else 0
         last[at] = token
         at += 1
+    return row if at == stop else MET_THE_LANE
 
 
 @jit
@@ -49,16 +53,16 @@ def find_last_tokens(
         _follow(symbols, columns, steps, rules, last, 0, 0, len(symbols), len(symbols))
         return last
 
-    # First the longest token that ends at each place. With no branch to wait for, the lanes' cache misses overlap.
+    # First the automaton's token for each place. With no branch to wait for, the lanes' cache misses overlap.
     with_margins[:CANDIDATES] = with_margins[CANDIDATES + LANES * size :] = OTHER
     rows = np.zeros(LANES, np.uint32)
     for step in range(size):
         for lane in range(LANES):
             at = uint64(lane * size + step)
-            rows[lane] = row = steps[rows[lane] + columns[symbols[at]]]
-            last[at] = steps[row]
+            rows[lane] = reached = steps[rows[lane] + columns[symbols[at]]]
+            last[at] = steps[reached]
 
-    for step in range(0, size, CANDIDATES):
+    for step in range(0, size if len(candidates) else 0, CANDIDATES):
         failures = settle_groups(last.ctypes.data + uint64(2 * step), 2 * size, candidates.ctypes.data)
         for lane in range(LANES if failures else 0):
             for place in range(lane * size + step, lane * size + step + CANDIDATES * (failures >> lane & 1)):
@@ -66,7 +70,9 @@ def find_last_tokens(
 
     for lane in range(1, LANES + 1):
         stop, enough = ((lane + 1) * size, longest) if lane < LANES else (len(symbols), len(symbols))
-        _follow(symbols, columns, steps, rules, last, int(rows[lane - 1]), lane * size, stop, enough)
+        row = _follow(symbols, columns, steps, rules, last, int(rows[lane - 1]), lane * size, stop, enough)
+        if row != MET_THE_LANE and lane < LANES:
+            rows[lane] = row
     return last
 
 
