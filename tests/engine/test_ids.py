@@ -135,6 +135,15 @@ def test_rows_that_take_turns_equal_rows_alone(backend, texts, threads):
     assume(scanner.LANES in lanes)
 
 
+def test_the_ends_of_texts_are_learned_together():
+    tokenizer, generator = dt.load("dna-6mer"), random.Random(0)
+    texts = ["".join(generator.choices("ACGT", k=generator.randrange(200, 300))) for _ in range(600)]
+    with kernel_only():
+        assert_same_ids(tokenizer, texts)
+    # So few texts end in a fifth of the states.
+    assert np.count_nonzero(tokenizer.engine.machine.table[machine.END_COLUMN]) > 1300
+
+
 def test_word_pieces_of_whole_sequences_need_few_states():
     generator, vocab = random.Random(0), ["?", "A", "C", "AC", "##A", "##C", "##CA", "##CAC"]
     backend = Tokenizer(models.WordPiece({token: index for index, token in enumerate(vocab)}, unk_token="?"))
