@@ -76,7 +76,7 @@ class Machine:
     def learn(self, state: int, column: int) -> None:
         self.move(state, END if column == END_COLUMN else chr(column))
         self._ends_asked_for += column == END_COLUMN
-        # A text has one end, so under k-mers these cells would hold up every batch for the first 50 MB.
+        # A text has one end, so under k-mers these cells would hold up every batch for tens of megabytes.
         if self.pipeline.may_learn_ahead and self._ends_asked_for > max(len(self._states) // 32, FEW_ENDS):
             self._ends_asked_for = 0
             for other in range(len(self._states)):
