@@ -152,10 +152,12 @@ class Decoder:
         ]
 
     def _kept(self, rows: Ragged, skip_special_tokens: bool) -> Ragged | None:
-        """A copy without the ids that are skipped. None if another id has no token."""
+        """A copy without the ids that are skipped. None if another id may have no token."""
+        if self.unused_ids:
+            return None
         places = np.flatnonzero(~np.isin(rows.ids, [IGNORED_LABEL, *(self.special_ids if skip_special_tokens else ())]))
         ids = rows.ids[places].astype(np.int64)
-        if self.unused_ids or not 0 <= ids.min(initial=0) <= ids.max(initial=0) < len(self.tokens):
+        if not 0 <= ids.min(initial=0) <= ids.max(initial=0) < len(self.tokens):
             return None
         return Ragged(ids, places.searchsorted(rows.offsets))
 

@@ -24,7 +24,7 @@ from .recipes import RECIPES
 from .rows import LOOKS_LIKE_VALUE, DnaRows
 
 # By id, where the other strand is the same tokens mirrored.
-_complements: WeakKeyDictionary[Engine, Array | None] = WeakKeyDictionary()
+_known_complements: WeakKeyDictionary[Engine, Array | None] = WeakKeyDictionary()
 
 
 @register
@@ -101,9 +101,10 @@ class DnaTokenizer(DomainTokenizer):
         return Ragged.from_rows(others).padded(self.pad_token_id, left=self.padding_side == "left")[0]
 
     def _complements(self) -> Array | None:
-        if (engine := self.engine) not in _complements:
-            _complements[engine] = np.array(list(self.complement_map.values())) if self._mirrors_by_token() else None
-        return _complements[engine]
+        if (engine := self.engine) not in _known_complements:
+            complements = np.array(list(self.complement_map.values())) if self._mirrors_by_token() else None
+            _known_complements[engine] = complements
+        return _known_complements[engine]
 
     def _mirrors_by_token(self) -> bool:
         """True of single bases and of overlapping k-mers. `dna-6mer` is defined so."""
