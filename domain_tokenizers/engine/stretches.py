@@ -16,3 +16,8 @@ def copy_items(source: NDArray[Any], start: int, target: NDArray[Any], place: in
 def find_at_most(data: NDArray[Any], start: int, highest: int) -> int:
     """The place of the first byte from `start` on that is not above `highest`, or else the end."""
     return next((place for place in range(start, len(data)) if data[place] <= highest), len(data))
+
+
+def unchecked(array: NDArray[Any]) -> NDArray[Any]:
+    """Compiled, a bare pointer: it has no length, and spares each index the test for being negative."""
+    return array

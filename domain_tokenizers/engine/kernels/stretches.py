@@ -10,7 +10,7 @@ from numba.extending import intrinsic, overload
 from numba.np.numpy_support import as_dtype
 
 from ..ragged import Array
-from ..stretches import copy_items, find_at_most
+from ..stretches import copy_items, find_at_most, unchecked
 from .intrinsics import INLINED, VECTOR, Definition, load_at
 
 
@@ -37,6 +37,19 @@ def _count_above(_: object, address: types.Type, highest: types.Type) -> Definit
         return builder.zext(builder.cttz(is_low, ir.IntType(1)(0)), address.type)
 
     return types.int64(types.int64, types.uint8), emit
+
+
+@intrinsic
+def _pointer_to(_: object, array: types.Array) -> Definition:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
+@overload(unchecked, jit_options=INLINED, strict=False)
+def _unchecked(array: types.Array) -> Callable | None:
+    return (lambda array: _pointer_to(array)) if array.layout == "C" else None
 
 
 @overload(copy_items, jit_options=INLINED, strict=False)

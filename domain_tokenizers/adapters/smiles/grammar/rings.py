@@ -12,8 +12,8 @@ from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
 from .state import find_closure, is_active, is_aromatic, label_at, spare_bonds
 
-# The rows of the scratch array. The first five are indexed by atom, and the last two by the place on a path.
-PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED, SCRATCH_ROWS = range(8)
+# The scratch array is laid out like the atoms. Five fields are an atom's, and two are those of a place on a path.
+PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED = range(7)
 # Whether an atom needs a mate. One that is WILLING may also get its double bond from what is yet to be written.
 SPOKEN_FOR, UNWILLING, WILLING, NEEDY = range(-1, 3)
 MOST_UNDECIDED = 4
@@ -22,7 +22,7 @@ MOST_PATH_STEPS = 20_000
 
 
 def new_scratch() -> Array:
-    return np.zeros((SCRATCH_ROWS, s.MOST_SIZE), np.int32)
+    return np.zeros(s.MOST_SIZE, np.int16)
 
 
 @compiled
@@ -53,7 +53,7 @@ def _can_kekulise(state: Array, is_final: bool, scratch: Array) -> bool:
             is_settled &= not is_open and (state[atom + s.IN_RING] or not is_aromatic(state, atom))
     _count_labels_as_mates(state, scratch)
     for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
-        if scratch[NEED, atom] == NEEDY and not scratch[MATE, atom] and not _find_mate(state, atom, scratch):
+        if scratch[atom + NEED] == NEEDY and not scratch[atom + MATE] and not _find_mate(state, atom, scratch):
             return False
     if is_settled and not is_final and _mates_share_rings(state, scratch):
         state[s.UNSETTLED] = 0
@@ -65,7 +65,7 @@ def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> i
     """Returns how many bits of `choice` it used."""
     first = state[s.UNSETTLED]
     for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
-        scratch[PORTS_UNDER, atom] = scratch[NEED, atom] = scratch[MATE, atom] = 0
+        scratch[atom + PORTS_UNDER] = scratch[atom + NEED] = scratch[atom + MATE] = 0
         _clear_tree(state, atom, is_final, scratch)
         if state[atom + s.KIND] == s.CLOSURE:
             _clear_tree(state, state[atom + s.ONE_END], is_final, scratch)
@@ -78,27 +78,27 @@ def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> i
     while atom:
         is_port = spare_bonds(state, atom) > 0
         if is_port and is_aromatic(state, atom):
-            scratch[NEED, atom] = WILLING
+            scratch[atom + NEED] = WILLING
             if state[atom + s.FREE] == 1 and undecided < MOST_UNDECIDED:
                 is_port = not choice >> undecided & 1
-                scratch[NEED, atom] = SPOKEN_FOR if is_port else WILLING
+                scratch[atom + NEED] = SPOKEN_FOR if is_port else WILLING
                 undecided += 1
         if is_port:
             _add_port(state, atom, scratch)
-            scratch[TREE_CAN_GROW, state[atom + s.ROOT]] = True
+            scratch[state[atom + s.ROOT] + TREE_CAN_GROW] = True
         atom = state[atom + s.BELOW] - 1 if state[atom + s.BELOW] else state[s.TOP]
     if state[s.IS_COMPLEX]:
         _count_closures_as_ports(state, scratch)
     for atom in range(state[s.SIZE] - s.ATOM_SIZE, first, -s.ATOM_SIZE):
         if state[atom + s.PARENT] >= first and state[atom + s.ROOT] != atom:
-            scratch[PORTS_UNDER, state[atom + s.PARENT]] += scratch[PORTS_UNDER, atom]
+            scratch[state[atom + s.PARENT] + PORTS_UNDER] += scratch[atom + PORTS_UNDER]
     return undecided
 
 
 @inlined
 def _clear_tree(state: Array, atom: int, is_final: bool, scratch: Array) -> None:
     root = state[atom + s.ROOT]
-    scratch[TREE_PORTS, root], scratch[TREE_CAN_GROW, root] = 0, state[s.IS_COMPLEX] > 0 and not is_final
+    scratch[root + TREE_PORTS], scratch[root + TREE_CAN_GROW] = 0, state[s.IS_COMPLEX] > 0 and not is_final
 
 
 @compiled
@@ -107,15 +107,15 @@ def _count_closures_as_ports(state: Array, scratch: Array) -> None:
     for closure in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
         if state[closure + s.KIND] == s.CLOSURE and state[closure + s.JOINS_TREES]:
             one, other = state[closure + s.ONE_END], state[closure + s.OTHER_END]
-            if scratch[TREE_PORTS, state[one + s.ROOT]] and scratch[TREE_PORTS, state[other + s.ROOT]]:
+            if scratch[state[one + s.ROOT] + TREE_PORTS] and scratch[state[other + s.ROOT] + TREE_PORTS]:
                 _add_port(state, one, scratch)
                 _add_port(state, other, scratch)
 
 
 @inlined
 def _add_port(state: Array, atom: int, scratch: Array) -> None:
-    scratch[TREE_PORTS, state[atom + s.ROOT]] += 1
-    scratch[PORTS_UNDER, atom] += 1
+    scratch[state[atom + s.ROOT] + TREE_PORTS] += 1
+    scratch[atom + PORTS_UNDER] += 1
 
 
 @inlined
@@ -127,8 +127,8 @@ def _weigh_atom(state: Array, atom: int, is_open: bool, scratch: Array) -> bool:
         return free % 2 == 0 or is_open
     if free < 0 and not is_open and not state[atom + s.NEIGHBOURS + 1]:
         return False
-    if scratch[NEED, atom] == UNWILLING and (free > 0 or free % 2 == 1):
-        scratch[NEED, atom] = NEEDY
+    if scratch[atom + NEED] == UNWILLING and (free > 0 or free % 2 == 1):
+        scratch[atom + NEED] = NEEDY
     has_two_ports = is_open and is_active(state, atom) and spare_bonds(state, atom) > 1
     return state[atom + s.IN_RING] > 0 or has_two_ports or _may_join_ring(state, atom, scratch)
 
@@ -139,21 +139,21 @@ def _count_labels_as_mates(state: Array, scratch: Array) -> None:
         label = label_at(index)
         opener, bond = state[label + s.OPENER], state[label + s.LABEL_BOND]
         if is_aromatic(state, opener) and bond in (s.UNWRITTEN, s.AROMATIC):
-            can_close_ring = scratch[TREE_CAN_GROW, state[opener + s.ROOT]] > 0
-            if state[opener + s.MAY_GIVE] or (can_close_ring and scratch[NEED, opener] == NEEDY):
-                scratch[NEED, opener] = WILLING
+            can_close_ring = scratch[state[opener + s.ROOT] + TREE_CAN_GROW] > 0
+            if state[opener + s.MAY_GIVE] or (can_close_ring and scratch[opener + NEED] == NEEDY):
+                scratch[opener + NEED] = WILLING
 
 
 @inlined
 def _may_join_ring(state: Array, atom: int, scratch: Array) -> bool:
     """Whether ports lie in two directions from the atom. Its own count as a direction each."""
-    under, total = scratch[PORTS_UNDER, atom], scratch[TREE_PORTS, state[atom + s.ROOT]]
-    if not (under and scratch[TREE_CAN_GROW, state[atom + s.ROOT]]):
+    under, total = scratch[atom + PORTS_UNDER], scratch[state[atom + s.ROOT] + TREE_PORTS]
+    if not (under and scratch[state[atom + s.ROOT] + TREE_CAN_GROW]):
         return False
     if under < total:
         return True
     for child in range(atom + s.ATOM_SIZE, state[s.SIZE], s.ATOM_SIZE):
-        if state[child + s.PARENT] == atom and state[child + s.ROOT] != child and scratch[PORTS_UNDER, child] == total:
+        if state[child + s.PARENT] == atom and state[child + s.ROOT] != child and scratch[child + PORTS_UNDER] == total:
             return False
     return total > 1
 
@@ -162,12 +162,12 @@ def _may_join_ring(state: Array, atom: int, scratch: Array) -> bool:
 def _may_be_double(state: Array, one: int, other: int, scratch: Array) -> bool:
     if _is_ring_bond(state, one, other):
         return True
-    child, total = max(one, other), scratch[TREE_PORTS, state[one + s.ROOT]]
-    if not scratch[TREE_CAN_GROW, state[one + s.ROOT]]:
+    child, total = max(one, other), scratch[state[one + s.ROOT] + TREE_PORTS]
+    if not scratch[state[one + s.ROOT] + TREE_CAN_GROW]:
         return False
     if state[child + s.PARENT] != min(one, other):
         return state[s.IS_COMPLEX] > 0 and total > 0
-    return 0 < scratch[PORTS_UNDER, child] < total
+    return 0 < scratch[child + PORTS_UNDER] < total
 
 
 @inlined
@@ -181,30 +181,30 @@ def _is_ring_bond(state: Array, one: int, other: int) -> bool:
 @inlined
 def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
     """Looks for a path on which each atom takes the mate of the next, and the last one finds a mate or needs none."""
-    depth, scratch[PATH, 0], scratch[TRIED, 0] = 0, atom, 0
+    depth, scratch[s.ATOM_SIZE * 0 + PATH], scratch[s.ATOM_SIZE * 0 + TRIED] = 0, atom, 0
     for _ in range(MOST_PATH_STEPS):
-        seeker, tried = scratch[PATH, depth], scratch[TRIED, depth]
+        seeker, tried = scratch[s.ATOM_SIZE * depth + PATH], scratch[s.ATOM_SIZE * depth + TRIED]
         if tried == s.ATOM_SIZE - s.NEIGHBOURS or not state[seeker + s.NEIGHBOURS + tried]:
             depth -= 1
             if depth < 0:
                 return False
             continue
         other = state[seeker + s.NEIGHBOURS + tried]
-        scratch[TRIED, depth] += 1
-        if scratch[NEED, other] < WILLING or not _may_be_double(state, seeker, other, scratch):
+        scratch[s.ATOM_SIZE * depth + TRIED] += 1
+        if scratch[other + NEED] < WILLING or not _may_be_double(state, seeker, other, scratch):
             continue
-        rival = scratch[MATE, other]
+        rival = scratch[other + MATE]
         if _is_on_path(other, rival, depth, scratch):
             continue
-        if rival and scratch[NEED, rival] == NEEDY:
+        if rival and scratch[rival + NEED] == NEEDY:
             depth += 1
-            scratch[PATH, depth], scratch[TRIED, depth] = rival, 0
+            scratch[s.ATOM_SIZE * depth + PATH], scratch[s.ATOM_SIZE * depth + TRIED] = rival, 0
             continue
-        scratch[MATE, rival] = 0
+        scratch[rival + MATE] = 0
         for place in range(depth, -1, -1):
-            seeker = scratch[PATH, place]
-            given_up = scratch[MATE, seeker]
-            scratch[MATE, seeker], scratch[MATE, other] = other, seeker
+            seeker = scratch[s.ATOM_SIZE * place + PATH]
+            given_up = scratch[seeker + MATE]
+            scratch[seeker + MATE], scratch[other + MATE] = other, seeker
             other = given_up
         return True
     return False
@@ -214,7 +214,7 @@ def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
 def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
     is_on_path = False
     for place in range(depth + 1):
-        is_on_path |= scratch[PATH, place] == atom or scratch[PATH, place] == mate
+        is_on_path |= scratch[s.ATOM_SIZE * place + PATH] == atom or scratch[s.ATOM_SIZE * place + PATH] == mate
     return is_on_path
 
 
@@ -222,7 +222,7 @@ def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
 def _mates_share_rings(state: Array, scratch: Array) -> bool:
     """Whether no double bond still counts on a ring that is yet to be closed."""
     for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
-        mate = scratch[MATE, atom]
+        mate = scratch[atom + MATE]
         if mate and not _is_ring_bond(state, atom, mate):
             return False
     return True

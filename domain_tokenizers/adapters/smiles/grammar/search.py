@@ -10,6 +10,7 @@ import numpy as np
 
 from ....engine import Array
 from ....engine.kernels.intrinsics import compiled, inlined
+from ....engine.stretches import unchecked
 from . import state as s
 from .atoms import BRACKET_LENGTHS
 from .moves import LABEL, NEVER, NO_MOVE, PAST_LAST_MOVE, fewest_tokens, has_open_donor, is_at_donor, move_by_rank
@@ -53,24 +54,25 @@ def new_workspace(costs: Array) -> Workspace:
 
 def read_text(state: Array, text: Array, states: Array, scratch: Array) -> int:
     """The size of the state after `text`, which is left in `states[0]`. 0 if it is refused."""
-    copy(state, states[0])
-    if _read_span(states[0], text, 0, len(text), scratch) < len(text):
+    following = unchecked(states[0])
+    copy(unchecked(state), following)
+    if _read_span(following, text, 0, len(text), unchecked(scratch)) < len(text):
         return 0
-    is_sound(states[0], False, scratch)
-    return states[0, s.SIZE]
+    is_sound(following, False, unchecked(scratch))
+    return following[s.SIZE]
 
 
 def find_endings(state: Array, room: int, tokens: Tokens, work: Workspace) -> Array:
     """For each token, how many moves finish the text after it, or NOT_FOUND. The last search is left on the path."""
     moves = np.full(len(tokens.shared), NOT_FOUND)
     keys, verdicts = np.zeros(VERDICTS, np.int64), np.zeros(VERDICTS, np.int16)
-    trial, refused_at = work.states[0], NEVER
+    trial, refused_at = unchecked(work.states[0]), NEVER
     for token in range(len(moves)):
         if tokens.shared[token] > refused_at:
             continue
-        copy(state, trial)
+        copy(unchecked(state), trial)
         start, end = tokens.offsets[token], tokens.offsets[token + 1]
-        count = _read_span(trial, tokens.characters, start, end, work.scratch)
+        count = _read_span(trial, tokens.characters, start, end, unchecked(work.scratch))
         refused_at = count if count < end - start else NEVER
         if refused_at < NEVER or trial[s.IS_REACTION] > state[s.IS_REACTION]:
             continue
@@ -102,7 +104,7 @@ def _hash(state: Array) -> int:
 
 @compiled
 def _find_ending(room: int, work: Workspace) -> int:
-    state = work.states[0]
+    state = unchecked(work.states[0])
     is_ample = room >= AMPLE_ROOM + 2 * fewest_tokens(state, work.costs)
     most_dead_ends = DEAD_ENDS_A_RUN * (RUNS_IF_AMPLE if is_ample else RUNS_IF_TIGHT)
     is_complex = state[s.IS_COMPLEX] > 0 or is_at_donor(state) or has_open_donor(state, 0)
@@ -115,14 +117,14 @@ def _find_ending(room: int, work: Workspace) -> int:
 
 @compiled
 def _search(room: int, most_dead_ends: int, attempt: int, work: Workspace) -> int:
-    path, depth, dead_ends = work.path, 0, 0
+    path, scratch, depth, dead_ends = work.path, unchecked(work.scratch), 0, 0
     path[0, MOVE], path[0, ROOM], path[0, IDLE_MOVES] = NO_MOVE, room, 0
     while True:
-        state, path[depth, NEXT_RANK] = work.states[depth], 0
+        state, path[depth, NEXT_RANK] = unchecked(work.states[depth]), 0
         fewest = fewest_tokens(state, work.costs)
-        if fewest > path[depth, ROOM] or not is_sound(state, False, work.scratch):
+        if fewest > path[depth, ROOM] or not is_sound(state, False, scratch):
             depth -= 1
-        elif not fewest and is_sound(state, True, work.scratch):
+        elif not fewest and is_sound(state, True, scratch):
             return depth
         while depth >= 0:
             if _make_next_move(depth, attempt, work):
@@ -137,7 +139,7 @@ def _search(room: int, most_dead_ends: int, attempt: int, work: Workspace) -> in
 @compiled
 def _make_next_move(depth: int, attempt: int, work: Workspace) -> bool:
     """Puts the state after the next move that can be read at `depth + 1`."""
-    state, path = work.states[depth], work.path
+    state, path, scratch = unchecked(work.states[depth]), work.path, unchecked(work.scratch)
     while depth < MOST_MOVES and path[depth, IDLE_MOVES] < MOST_IDLE_MOVES:
         rank = path[depth, NEXT_RANK]
         path[depth, NEXT_RANK] += 1
@@ -148,9 +150,9 @@ def _make_next_move(depth: int, attempt: int, work: Workspace) -> bool:
             continue
         if attempt and RANDOM[(attempt * 997 + depth * 61 + rank) % len(RANDOM)] % 3 == 0:
             continue
-        following = work.states[depth + 1]
+        following = unchecked(work.states[depth + 1])
         copy(state, following)
-        if read_label(following, move - LABEL) if move >= LABEL else read(following, move, work.scratch):
+        if read_label(following, move - LABEL) if move >= LABEL else read(following, move, scratch):
             is_progress = move >= LABEL or move in (CLOSE_BRANCH, ARROW) or state[s.BRACKET] > 0
             path[depth + 1, MOVE], path[depth + 1, ROOM] = move, path[depth, ROOM] - work.costs[move]
             path[depth + 1, IDLE_MOVES] = 0 if is_progress else path[depth, IDLE_MOVES] + 1
