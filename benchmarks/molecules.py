@@ -177,7 +177,7 @@ def cost(names, molecules, steps):
         )
 
     headings = ["tokenizer", "model", "vocabulary", "rows", "step", "`constrain`", "added"]
-    sizes = [(None, 8), (None, 64), (50_000, 8)]
+    sizes = [(None, 8), (None, 64), (50_000, 8), (50_000, 64)]
     cases = ((name, is_trained, *size) for name in names for is_trained in (True, False) for size in sizes)
     table("A step of `generate` at GPT-2's size", headings, itertools.starmap(row, cases))
 

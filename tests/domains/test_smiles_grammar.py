@@ -1,5 +1,8 @@
 """The SMILES grammar, with RDKit as the judge."""
 
+import random
+import re
+
 import pytest
 from generation import assert_passes, sample
 from rdkit import Chem, rdBase
@@ -44,6 +47,22 @@ def test_sound_molecules_pass_and_unsound_ones_do_not():
     grammar, sound, unsound = shared_tokenizer("smiles").grammar(), [*SOUND.split(), FULLERENE], UNSOUND.split()
     assert (refused_by_rdkit(sound), refused_by_rdkit(unsound)) == ([], unsound)
     assert [text for text in sound + unsound if accepts(grammar, text)] == sound
+
+
+def test_a_ring_of_any_chain_is_judged_as_rdkit_does():
+    grammar, links = shared_tokenizer("smiles").grammar(), ["c", "c", "n", "s", "C", "-c", "c(=O)", "n(C)"]
+    generator = random.Random(0)
+    rings = ["c1" + "".join(generator.choices(links, k=generator.randint(2, 14))) + "c1" for _ in range(2000)]
+    passed = [text for text in rings if (state := grammar.step(grammar.start, text)) and grammar.can_finish(state, 0)]
+    assert len(passed) > 100
+    assert refused_by_rdkit(passed) == []
+    usual = {text for text in rings if not re.search("-|C[cn]C", text)}
+    assert usual <= {*passed, *refused_by_rdkit(rings)}
+
+
+def test_a_long_chain_leaves_a_short_state():
+    grammar = shared_tokenizer("smiles").grammar()
+    assert grammar.step(grammar.start, "c1" + "ccncsCC" * 50) == grammar.step(grammar.start, "c1" + "ccncsCC" * 51)
 
 
 def test_no_ion_gets_more_bonds_than_rdkit_gives_it():

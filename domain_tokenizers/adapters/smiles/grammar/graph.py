@@ -18,7 +18,8 @@ from .atoms import (
     SULFUR,
     VALENCES,
 )
-from .state import find_closure, is_active, is_aromatic, label_at, lowest_free, most_degree
+from .chains import shorten_chain
+from .state import find_closure, is_aromatic, is_open, label_at, lowest_free, most_degree
 
 # By bond: the valence that it takes from the atom that it is seen from, and the bond as seen from the other atom.
 ORDERS = np.array([1, 1, 2, 3, 4, 1, 0, 0, 1])
@@ -43,7 +44,7 @@ def add_atom(state: Array, number: int, aromatic: bool, charge: int, hydrogens: 
     else:
         state[atom + s.ROOT] = state[before + s.ROOT]
     leave(state, before)
-    _shorten_chain(state, before, atom)
+    shorten_chain(state)
     return True
 
 
@@ -100,7 +101,7 @@ def close_label(state: Array, index: int) -> bool:
 def leave(state: Array, atom: int) -> None:
     """Forgets what an atom was once that cannot matter, so that texts with the same future have the same state."""
     is_watched = is_aromatic(state, atom) or state[atom + s.FREE] < 0
-    if not (is_watched or is_active(state, atom) or state[atom + s.OPENED]):
+    if not (is_watched or is_open(state, atom)):
         state[atom + s.KIND] = s.SPENT
         state[atom + s.FREE] = state[atom + s.DEGREE] = state[atom + s.OXO] = state[atom + s.MAY_GIVE] = 0
 
@@ -242,19 +243,6 @@ def _add_neighbour(state: Array, atom: int, other: int) -> bool:
             state[atom + field] = other
             return True
     return False
-
-
-@compiled
-def _shorten_chain(state: Array, before: int, atom: int) -> None:
-    """Keeps one spent atom of a run. That is enough to show that the ends are not bonded."""
-    kept = state[before + s.PARENT]
-    is_run = kept > 0 and before + s.ATOM_SIZE == atom and _share_tree(state, kept, atom)
-    if is_run and state[before + s.KIND] == state[kept + s.KIND] == s.SPENT:
-        for field in range(s.ATOM_SIZE):
-            state[before + field] = state[atom + field]
-        state[before + s.PARENT], state[s.CURRENT], state[s.SIZE] = kept, before, atom
-        if state[s.UNSETTLED] == atom:
-            state[s.UNSETTLED] = before
 
 
 @compiled

@@ -10,7 +10,7 @@ import numpy as np
 from ....engine import Array
 from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
-from .state import find_closure, is_active, is_aromatic, label_at, spare_bonds
+from .state import find_closure, is_active, is_aromatic, is_open, label_at, spare_bonds
 
 # The scratch array is laid out like the atoms. Five fields are an atom's, and two are those of a place on a path.
 PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED = range(7)
@@ -47,10 +47,10 @@ def _can_kekulise(state: Array, is_final: bool, scratch: Array) -> bool:
     is_settled = True
     for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
         if is_aromatic(state, atom) or state[atom + s.FREE] < 0:
-            is_open = not is_final and (is_active(state, atom) or state[atom + s.OPENED] > 0)
-            if not _weigh_atom(state, atom, is_open, scratch):
+            may_change = not is_final and is_open(state, atom)
+            if not _weigh_atom(state, atom, may_change, scratch):
                 return False
-            is_settled &= not is_open and (state[atom + s.IN_RING] or not is_aromatic(state, atom))
+            is_settled &= not may_change and (state[atom + s.IN_RING] or not is_aromatic(state, atom))
     _count_labels_as_mates(state, scratch)
     for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
         if scratch[atom + NEED] == NEEDY and not scratch[atom + MATE] and not _find_mate(state, atom, scratch):
@@ -119,17 +119,17 @@ def _add_port(state: Array, atom: int, scratch: Array) -> None:
 
 
 @inlined
-def _weigh_atom(state: Array, atom: int, is_open: bool, scratch: Array) -> bool:
+def _weigh_atom(state: Array, atom: int, may_change: bool, scratch: Array) -> bool:
     """Notes what the atom needs. False if it can never have it."""
     free = state[atom + s.FREE]
     if not is_aromatic(state, atom):
         # Past its usual valence, an atom has two bonds more, or four, or six.
-        return free % 2 == 0 or is_open
-    if free < 0 and not is_open and not state[atom + s.NEIGHBOURS + 1]:
+        return free % 2 == 0 or may_change
+    if free < 0 and not may_change and not state[atom + s.NEIGHBOURS + 1]:
         return False
     if scratch[atom + NEED] == UNWILLING and (free > 0 or free % 2 == 1):
         scratch[atom + NEED] = NEEDY
-    has_two_ports = is_open and is_active(state, atom) and spare_bonds(state, atom) > 1
+    has_two_ports = may_change and is_active(state, atom) and spare_bonds(state, atom) > 1
     return state[atom + s.IN_RING] > 0 or has_two_ports or _may_join_ring(state, atom, scratch)
 
 

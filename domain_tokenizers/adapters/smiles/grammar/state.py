@@ -111,6 +111,12 @@ def is_active(state: Array, atom: int) -> bool:
 
 
 @inlined
+def is_open(state: Array, atom: int) -> bool:
+    """Whether the atom may still get a bond."""
+    return is_active(state, atom) or state[atom + OPENED] > 0
+
+
+@inlined
 def find_closure(state: Array, one: int, other: int) -> int:
     first, last = min(one, other), max(one, other)
     for record in range(last + ATOM_SIZE, state[SIZE], ATOM_SIZE):
