@@ -65,6 +65,15 @@ def test_a_long_chain_leaves_a_short_state():
     assert grammar.step(grammar.start, "c1" + "ccncsCC" * 50) == grammar.step(grammar.start, "c1" + "ccncsCC" * 51)
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["[n]12->[Co]345(<-[N]6=", "C12=[N]3->[Co]456(<-[n]7", "O1C2n3c[n](->", "[C]([Co]1234<-[n", "[n]12cn"],
+)
+def test_the_search_finds_its_way_out_of_a_corrin(start):
+    grammar = shared_tokenizer("smiles").grammar()
+    assert grammar.can_finish(grammar.step(grammar.start, start), 200)
+
+
 def test_no_ion_gets_more_bonds_than_rdkit_gives_it():
     grammar = shared_tokenizer("smiles").grammar()
     ions = [f"[{element}{charge:+d}]" for element in ELEMENTS for charge in range(-4, 5)]

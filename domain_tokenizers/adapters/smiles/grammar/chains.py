@@ -1,7 +1,7 @@
 """Drops the atoms of a chain that have no bearing on what may follow. The search is as slow as the state is long.
 
 A link is an atom that can get no more bonds, and whose one child is the next record. Links in a row end up in a ring
-together or not at all, so one aromatic link can stand for the others. One link also shows that two atoms are not bonded.
+together or not at all, so one aromatic link can stand for the others. And one shows that two atoms are not bonded.
 """
 
 from ....engine import Array

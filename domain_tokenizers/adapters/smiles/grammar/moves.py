@@ -64,7 +64,7 @@ def fewest_tokens(state: Array, costs: Array) -> int:
 @inlined
 def move_by_rank(state: Array, rank: int, costs: Array) -> int:
     """The moves that are worth a try, best first. A rank that does not apply has NO_MOVE."""
-    if state[s.BRACKET] == BRACKET_START and not rank and has_open_donor(state, 0):
+    if state[s.BRACKET] == BRACKET_START and not rank and (state[s.BOND] == s.GIVES or _has_open_donor(state, 0)):
         return METAL
     if state[s.BRACKET]:
         if rank == len(IN_BRACKET):
@@ -80,8 +80,43 @@ def move_by_rank(state: Array, rank: int, costs: Array) -> int:
 
 
 @compiled
-def is_at_donor(state: Array) -> bool:
-    return state[s.CURRENT] > 0 and state[state[s.CURRENT] + s.MAY_GIVE] > 0
+def may_become_complex(state: Array) -> bool:
+    atom = state[s.CURRENT]
+    is_at_donor = atom > 0 and state[atom + s.MAY_GIVE] > 0
+    is_leaving_metal = atom > 0 and state[atom + s.KIND] == s.METAL and state[s.BRACKET] + state[s.BOND] > 0
+    return is_at_donor or is_leaving_metal or _has_open_donor(state, 0)
+
+
+@compiled
+def is_hasty(state: Array, move: int) -> bool:
+    """Whether it crosses to a metal or another tree, and so leaves an aromatic atom with little hope of its ring."""
+    atom = state[s.CURRENT]
+    if not atom or state[s.BRACKET]:
+        return False
+    if move == OPEN_BRACKET:
+        return not state[s.BOND] and _awaits_ring(state, atom)
+    if move == CLOSE_BRANCH:
+        return state[state[s.TOP] + s.ROOT] != state[atom + s.ROOT] and _has_unclosed_ring(state)
+    index = find_label(state, move - LABEL) if move >= LABEL else -1
+    if index < 0:
+        return False
+    opener = state[label_at(index) + s.OPENER]
+    is_apart = state[opener + s.ROOT] != state[atom + s.ROOT] or state[atom + s.KIND] == s.METAL
+    return is_apart and _awaits_ring(state, atom) != _awaits_ring(state, opener)
+
+
+@inlined
+def _has_unclosed_ring(state: Array) -> bool:
+    """In the current tree."""
+    root, has_one = state[state[s.CURRENT] + s.ROOT], False
+    for atom in range(root, state[s.SIZE], s.ATOM_SIZE):
+        has_one |= state[atom + s.ROOT] == root and _awaits_ring(state, atom)
+    return has_one
+
+
+@inlined
+def _awaits_ring(state: Array, atom: int) -> bool:
+    return is_aromatic(state, atom) and not state[atom + s.IN_RING]
 
 
 @inlined
@@ -94,7 +129,7 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
         is_due = not _has_label_in_tree(state) and _lacks_ring(state) == (rank == NEEDED_RING)
         return _unused_label(state, costs) if is_due else NO_MOVE
     if rank == DATIVE_BOND and follows_atom and state[state[s.CURRENT] + s.KIND] == s.METAL:
-        return HALF_ARROW if has_open_donor(state, 0) else NO_MOVE
+        return HALF_ARROW if _has_open_donor(state, 0) else NO_MOVE
     if rank in (BEST_ATOM, OTHER_ATOM) and is_watching and _can_bond(state):
         # An aromatic carbon may give a neighbour its double bond, but must itself be in a ring.
         prefers_aromatic = _has_label_in_tree(state) and not written_bond(state)
@@ -105,7 +140,7 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
         # A vocabulary without dative bonds may have `>` only as half of `>>`.
         return NO_MOVE if bond == s.SINGLE and costs[HALF_ARROW] == NEVER else BOND_ENDS[bond]
     if rank in (NEEDED_METAL, EXTRA_METAL) and not bond and is_watching and _can_bond(state):
-        return OPEN_BRACKET if has_open_donor(state, -1 if rank == NEEDED_METAL else 0) else NO_MOVE
+        return OPEN_BRACKET if _has_open_donor(state, -1 if rank == NEEDED_METAL else 0) else NO_MOVE
     if rank == DOUBLE_BOND and not bond and (state[s.LAST] == s.BRANCH or (follows_atom and is_watching)):
         return EQUALS
     if rank == DOT and follows_atom and state[s.OPEN]:
@@ -128,12 +163,12 @@ def _missing_arrows(state: Array) -> int:
 def _lacks_ring(state: Array) -> bool:
     lacks = False
     for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
-        lacks |= is_aromatic(state, atom) and not state[atom + s.IN_RING]
+        lacks |= _awaits_ring(state, atom)
     return lacks
 
 
 @compiled
-def has_open_donor(state: Array, most_free: int) -> bool:
+def _has_open_donor(state: Array, most_free: int) -> bool:
     """Whether a label may close as a dative bond. It must, if its atom has less than no free valence."""
     has_donor = False
     for index in range(state[s.OPEN]):

@@ -13,7 +13,7 @@ from ....engine.kernels.intrinsics import compiled, inlined
 from ....engine.stretches import unchecked
 from . import state as s
 from .atoms import BRACKET_LENGTHS
-from .moves import LABEL, NEVER, NO_MOVE, PAST_LAST_MOVE, fewest_tokens, has_open_donor, is_at_donor, move_by_rank
+from .moves import LABEL, NEVER, NO_MOVE, PAST_LAST_MOVE, fewest_tokens, is_hasty, may_become_complex, move_by_rank
 from .reader import ARROW, CLOSE_BRACKET, CLOSE_BRANCH, LETTER_C, read, read_label
 from .rings import is_sound, new_scratch
 from .state import copy
@@ -21,9 +21,11 @@ from .state import copy
 MOST_MOVES, MOST_IDLE_MOVES = 250, 5
 # After each run of dead ends the search goes half the way back. It tries harder where room is not what it lacks.
 DEAD_ENDS_A_RUN, RUNS_IF_TIGHT, RUNS_IF_AMPLE, AMPLE_ROOM = 8, 1, 4, 12
-# In a metal complex it is often misled, so there it also starts again so many times, leaving out moves at random.
-# Only an untrained model writes many metals, and it would ask for that at every step.
-RESTARTS = 200
+# Among dative bonds it is often misled, so there it starts again: with no hope for a ring that lies in two trees, with
+# no hasty move, and then in each way with moves left out at random.
+PLAIN, STRICT, CAUTIOUS, WAYS = range(4)
+# Around one metal, real molecules such as cobalamin need many attempts. An untrained model would ask for them anywhere.
+ATTEMPTS_BY_METALS = np.array([WAYS, 200, 3 * WAYS, 1])
 NOT_FOUND, GAVE_UP = -1, -2
 # The columns of `Workspace.path`: the move that led to a state, and what the search may still do from there.
 MOVE, ROOM, NEXT_RANK, IDLE_MOVES = range(4)
@@ -107,9 +109,12 @@ def _find_ending(room: int, work: Workspace) -> int:
     state = unchecked(work.states[0])
     is_ample = room >= AMPLE_ROOM + 2 * fewest_tokens(state, work.costs)
     most_dead_ends = DEAD_ENDS_A_RUN * (RUNS_IF_AMPLE if is_ample else RUNS_IF_TIGHT)
-    is_complex = state[s.IS_COMPLEX] > 0 or is_at_donor(state) or has_open_donor(state, 0)
-    for attempt in range(RESTARTS if is_ample and is_complex and state[s.METALS] < s.MANY_METALS else 1):
-        moves = _search(room, DEAD_ENDS_A_RUN if attempt else most_dead_ends, attempt, work)
+    attempts, is_complex = ATTEMPTS_BY_METALS[state[s.METALS]] if is_ample else 1, state[s.IS_COMPLEX]
+    if not is_complex:
+        attempts = min(attempts, WAYS if may_become_complex(state) else 1)
+    for attempt in range(attempts):
+        state[s.IS_COMPLEX] = is_complex and attempt % WAYS != STRICT
+        moves = _search(room, most_dead_ends if attempt < WAYS else DEAD_ENDS_A_RUN, attempt, work)
         if moves >= 0 or (moves == NOT_FOUND and not attempt):
             return moves
     return NOT_FOUND
@@ -148,7 +153,9 @@ def _make_next_move(depth: int, attempt: int, work: Workspace) -> bool:
             break
         if move == NO_MOVE or work.costs[move] > path[depth, ROOM] or _is_pointless(state, move, depth, path):
             continue
-        if attempt and RANDOM[(attempt * 997 + depth * 61 + rank) % len(RANDOM)] % 3 == 0:
+        if attempt % WAYS != PLAIN and is_hasty(state, move):
+            continue
+        if attempt >= WAYS and RANDOM[(attempt * 997 + depth * 61 + rank) % len(RANDOM)] % 3 == 0:
             continue
         following = unchecked(work.states[depth + 1])
         copy(state, following)
