@@ -1,8 +1,11 @@
-"""Iterators that work ahead of their reader, in threads that end with them."""
+"""Threads that work ahead of their reader or behind their writer, and end with them."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from ..engine.runtime import MAX_THREADS, usable_cores
@@ -10,13 +13,30 @@ from ..engine.runtime import MAX_THREADS, usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_workers: set[int] = set()
+
+
+@contextmanager
+def as_worker() -> Iterator[None]:
+    _workers.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _workers.discard(threading.get_ident())
+
+
+def has_free_core() -> bool:
+    """While every core has a worker, a helper only costs memory, and the time to move data between caches."""
+    return len(_workers) < usable_cores()
+
 
 def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
-    """Makes the next item while the reader has this one. No item may be None."""
+    """Makes the next item while the reader has this one, if a core is free. No item may be None."""
+    coming: Callable[[], Item | None]
+    coming = fetch = partial(next, items, None)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        while (item := coming()) is not None:
+            coming = pool.submit(fetch).result if has_free_core() else fetch
             yield item
 
 

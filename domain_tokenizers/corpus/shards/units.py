@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..encoding.pipeline import Pipeline
 from ..encoding.rows import Rows
 from ..reading import Advance, Corpus, Part
-from ..threads import ahead
+from ..threads import ahead, as_worker
 from .manifest import Options, ShardEntry, UnitResult
 from .output import Output
 from .writers import SHARD_FORMATS, ParquetShard
@@ -47,7 +47,7 @@ class ShardMaker:
         counts: Counter[str] = Counter()
         records = ahead(batch for part in unit for batch in part.read(advance))
         series: dict[str, _Series] = {}
-        with ExitStack() as cleanup:
+        with as_worker(), ExitStack() as cleanup:
             cleanup.enter_context(closing(records))
             for rows in self.pipeline.run(records, counts):
                 if rows.split not in series:

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from ...engine import Array
 from ...engine.ragged import COPY, assemble
 from ..encoding.rows import Rows
+from ..threads import has_free_core
 from . import megatron
 from .manifest import Options, ShardFormat
 from .output import Output
@@ -75,7 +76,10 @@ class ParquetShard:
     def _in_background(self, write: Callable[..., object], data: object) -> None:
         """Writing is the slowest step, so it runs beside the reading of the next rows."""
         self._wait()
-        self._writing = self._background.submit(write, data)
+        if has_free_core():
+            self._writing = self._background.submit(write, data)
+        else:
+            write(data)
 
     def _wait(self) -> None:
         if self._writing:
