@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...adapters.base import DomainTokenizer
 from ...engine import Array, Ragged
-from ...engine.ragged import COPY, assemble, offsets_of
+from ...engine.ragged import COPY, ONE_TOKEN, assemble, offsets_of
 from ..formats.tables.objects import column_of
 from ..reading import Corpus
 from ..records import TEXT, Records
@@ -59,9 +59,6 @@ class Windows:
 
     def batches(self, counts: Array) -> Iterator[tuple[Array, Array]]:
         """For each row, its record and how far into that it starts."""
-        if len(counts) and (counts == 1).all():
-            yield np.arange(len(counts)), np.zeros_like(counts)
-            return
         bounds = offsets_of(counts)
         at_once = max(BATCH_TOKENS // self.size if self.step < self.size else bounds[-1], 1)
         for first in range(0, bounds[-1], at_once):
@@ -136,6 +133,9 @@ class RowCutter:
     def _cut_tokens(self, batches: Iterable[Encoded]) -> Iterator[Rows]:
         held = None
         for encoded in batches:
+            if not (encoded.records.is_piece or self._quality or encoded.ids.lengths.max() > self._windows.size):
+                yield self._whole_rows(encoded)
+                continue
             tokens = self._tokens(encoded) if held is None else held.followed_by(self._tokens(encoded))
             bounds = None if tokens.widths is None else offsets_of(tokens.widths)
             weights = None if self._quality is None else self._quality.token_weights(tokens.symbols, bounds)
@@ -144,11 +144,23 @@ class RowCutter:
                 yield from self._token_rows(encoded, tokens, owners, skips, bounds, weights)
             held = tokens.rest(int(counts[0]) * self._windows.step) if encoded.records.is_open else None
 
+    def _whole_rows(self, encoded: Encoded) -> Rows:
+        records, ids = encoded.records, encoded.ids
+        slots = [(text if value == COPY else ONE_TOKEN, value) for text, value in self._slots]
+        ids = assemble(ids.ids, ids.offsets[None, :-1], ids.lengths[None], slots)
+        table = pa.table({"id": records.names, "start": np.zeros(len(records), np.int64), **self._columns(records)})
+        return Rows(table, ids, self._targets(encoded), np.ones(len(records), np.bool_), records.split)
+
+    def _targets(self, encoded: Encoded) -> Ragged | None:
+        if not self._has_targets:
+            return None
+        return encoded.targets or Ragged.from_rows([[]] * len(encoded.records), encoded.ids.ids.dtype)
+
     def _tokens(self, encoded: Encoded) -> _Tokens:
         records, ids, widths = encoded.records, encoded.ids, None
         if encoded.widths is not None:
             widths = encoded.widths.ids
-        elif self._widths is not None and (records.is_piece or self._quality or ids.lengths.max() > self._windows.size):
+        elif self._widths is not None:
             widths = self._widths[ids.ids]
         return _Tokens(ids, widths, symbols_of(records) if self._quality else np.empty(0, np.uint8))
 
@@ -178,11 +190,8 @@ class RowCutter:
         if not self._windows.window:
             lengths[OPENING], lengths[CLOSING] = stretches.starts == 0, stop == end
         ids = assemble(tokens.ids.ids, start[None], lengths, self._slots)
-        rows = Rows(self._table(encoded.records, stretches), ids, None, stop == end, encoded.records.split)
-        if self._has_targets:
-            rows.targets = (encoded.targets or Ragged.from_rows([[]] * len(encoded.records), ids.ids.dtype)).take(
-                owners
-            )
+        targets = (found := self._targets(encoded)) and found.take(owners)
+        rows = Rows(self._table(encoded.records, stretches), ids, targets, stop == end, encoded.records.split)
         if weights is not None:
             ones = [(text, COPY if value == COPY else 1) for text, value in self._slots]
             rows.weights = assemble(weights, start[None], lengths, ones)
@@ -202,19 +211,18 @@ class RowCutter:
 
     def _table(self, records: Records, stretches: Stretches) -> pa.Table:
         owners = stretches.owners
-        is_one_to_one = len(records) == len(owners) and bool((np.diff(owners) == 1).all())
         is_cut = bool(stretches.starts.any() or (stretches.stops < stretches.totals).any())
-        columns = {"id": records.names if is_one_to_one else records.names.take(owners), "start": stretches.starts}
+        columns = {"id": records.names.take(owners), "start": stretches.starts}
         if self._quality and self._quality.max_ambiguous is not None:
             # With windows left out, the others no longer make up their record.
             columns[WINDOW_END] = stretches.stops
-        for field in self._schema:
-            column = _as_type(records.columns.get(field.name), field.type, len(records))
-            if is_cut and field.name in self._symbol_columns:
-                columns[field.name] = _cut_labels(records, field.name, column, stretches)
-            else:
-                columns[field.name] = column if is_one_to_one else column.take(owners)
+        for name, column in self._columns(records).items():
+            is_by_symbol = is_cut and name in self._symbol_columns
+            columns[name] = _cut_labels(records, name, column, stretches) if is_by_symbol else column.take(owners)
         return pa.table(columns)
+
+    def _columns(self, records: Records) -> dict[str, pa.Array]:
+        return {it.name: _as_type(records.columns.get(it.name), it.type, len(records)) for it in self._schema}
 
 
 def _one_row(values: Array) -> Ragged:

@@ -167,7 +167,7 @@ def id_lists(schema: pa.Schema) -> list[str]:
 
 
 def _parquet_writer(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
-    """Statistics on ids help no query, and a dictionary of them halves the speed.
+    """Statistics on ids help no query. A dictionary of them, or of names, halves the speed.
 
     BYTE_STREAM_SPLIT would be a little faster and smaller than DELTA_BINARY_PACKED, but is newer than many readers.
     """
@@ -177,6 +177,6 @@ def _parquet_writer(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
         compression="zstd",
         write_statistics=False,
         write_batch_size=1 << 16,
-        use_dictionary=[name for name in schema.names if name not in ("id", *id_lists(schema))],
+        use_dictionary=[name for name in schema.names if name not in ("id", "description", *id_lists(schema))],
         column_encoding={f"{name}.list.element": "DELTA_BINARY_PACKED" for name in id_lists(schema)},
     )
