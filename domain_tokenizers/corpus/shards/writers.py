@@ -11,6 +11,7 @@ Loss weights are in `_rows/SPLIT-*.weights`, a little-endian float32 for each id
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -90,7 +91,9 @@ class ParquetShard:
             return
         table = pa.concat_tables(self._tables)
         self._writer = self._writer or _parquet_writer(self._files[0], table.schema)
-        self._in_background(self._writer.write_table, table)
+        # The writer needs some twenty bytes for each id of a group.
+        groups = max(round(self._held_ids / ROW_GROUP_IDS), 1)
+        self._in_background(partial(self._writer.write_table, row_group_size=-(-len(table) // groups)), table)
         self._tables, self._held_rows, self._held_ids = [], 0, 0
 
 
