@@ -73,16 +73,22 @@ class Collator:
 
     def pad(self, rows: Ragged, fill: float | None = None, width: int = 0) -> tuple[Array, Array]:
         """Ids as a matrix at least `width` wide, and its attention mask. With a `fill`, labels or weights likewise."""
+        padded, mask = self._new_block(2, rows, width)
+        padded = np.empty(mask.shape, np.float32) if rows.ids.dtype.kind == "f" else padded
+        self._pad_into(padded, rows, fill, mask)
+        return padded, mask
+
+    def _new_block(self, fields: int, rows: Ragged, width: int) -> Array:
+        """Separate arrays would be handed back to the system, and page-faulted in again for every batch."""
         width = round_up(int(rows.lengths.max(initial=width)), self.pad_to_multiple_of)
-        padded, mask = np.empty((2, len(rows.offsets) - 1, width), np.int64)
-        if rows.ids.dtype.kind == "f":
-            padded = np.empty(mask.shape, np.float32)
+        return np.empty((fields, len(rows.offsets) - 1, width), np.int64)
+
+    def _pad_into(self, out: Array, rows: Ragged, fill: float | None = None, mask: Array | None = None) -> None:
         if fill is None:
             # The mask hides padding, so a checkpoint without that token can do with another.
             fill = self.tokenizer.pad_token_id
             fill = self.tokenizer.eos_token_id or 0 if fill is None else fill
-        rows.pad_into(padded, np.array(fill, padded.dtype).item(), self.tokenizer.padding_side == "left", mask)
-        return padded, mask
+        rows.pad_into(out, np.array(fill, out.dtype).item(), self.tokenizer.padding_side == "left", mask)
 
     def _examples(self, rows: Sequence[Row]) -> list[Example]:
         examples = []

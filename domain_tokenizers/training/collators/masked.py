@@ -57,13 +57,14 @@ class MaskedLMCollator(SequenceCollator):
 
     def collate(self, rows: Sequence[Row]) -> dict[str, Array]:
         parts = self._parts(rows)
-        batch = self._batch(self._cut_inside_frame(self._token_rows(parts, **self._token_types(parts))))
-        ids, random = batch["input_ids"], self.random
-        labels, picked = np.full(ids.shape, IGNORED_LABEL), self._pick_runs(ids.size, random)
+        batch = self._batch(self._cut_inside_frame(self._token_rows(parts, **self._token_types(parts))), "labels")
+        ids, labels, random = batch["input_ids"], batch["labels"], self.random
+        labels.fill(IGNORED_LABEL)
+        picked = self._pick_runs(ids.size, random)
         chances = float(self.mask_replace_prob), float(self.random_replace_prob)
         tracks = self._track_of, self._mask_ids, *self._pool
         kernel(_mask, len(picked))(ids.ravel(), labels.ravel(), picked, random.random(len(picked)), *chances, *tracks)
-        return batch | {"labels": labels}
+        return batch
 
     def _pick_runs(self, count: int, random: np.random.Generator) -> Array:
         run = self.tokenizer.notation.context + 1

@@ -143,12 +143,17 @@ class SequenceCollator(Collator):
         gap = np.where(excess > 0, gap, 0)
         return rows.spans((0, gap), (gap + excess, lengths))
 
-    def _batch(self, rows: TokenRows) -> dict[str, Array]:
-        width = min(rows.width, self.max_length or rows.width)
-        ids, mask = self.pad(rows.ids, width=width)
-        batch = {"input_ids": ids, "attention_mask": mask}
+    def _batch(self, rows: TokenRows, *unfilled: str) -> dict[str, Array]:
+        """The fields that are named `unfilled` are left for the caller to fill."""
+        whole_numbers = [name for name, mark in rows.marks.items() if mark.items.dtype.kind != "f"]
+        names = dict.fromkeys(["input_ids", "attention_mask", *whole_numbers, *unfilled])
+        block = self._new_block(len(names), rows.ids, min(rows.width, self.max_length or rows.width))
+        batch = dict(zip(names, block, strict=True))
+        self._pad_into(batch["input_ids"], rows.ids, mask=batch["attention_mask"])
         for name, mark in rows.marks.items():
-            batch[name], _ = self.pad(Ragged(mark.items, rows.ids.offsets), mark.at_padding, width)
+            if name not in batch:
+                batch[name] = np.empty(block.shape[1:], np.float32)
+            self._pad_into(batch[name], Ragged(mark.items, rows.ids.offsets), mark.at_padding)
         return batch
 
     def _distinct_pad_id(self) -> int | None:
