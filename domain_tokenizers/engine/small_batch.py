@@ -37,5 +37,5 @@ class SmallBatch:
         if len(texts) * (len(texts[0]) + 8) > MAX_BYTES or not object_kernels():
             return None
         machine, encode = self._machine, compiled_module("small_batch").encode_padded
-        block = encode(id(texts), len(texts), machine.table, machine.outputs, *machine.letters, *self._settings)
+        block = encode(id(texts), len(texts), machine.table, *machine.fixed_tables, *self._settings)
         return block if len(block) else None

@@ -1,5 +1,6 @@
 """The engine's ids against its oracle, the `tokenizers` backend."""
 
+import itertools
 import random
 
 import numpy as np
@@ -142,6 +143,23 @@ def test_the_ends_of_texts_are_learned_together():
         assert_same_ids(tokenizer, texts)
     # So few texts end in a fifth of the states.
     assert np.count_nonzero(tokenizer.engine.machine.table[machine.END_COLUMN]) > 1300
+
+
+@pytest.mark.parametrize("is_spaced", [False, True])
+@given(width=st.integers(2, 6), seed=st.integers(0, 99), cuts=st.lists(st.integers(0, 400), max_size=3))
+def test_words_that_are_looked_up_whole_equal_the_backends(is_spaced, width, seed, cuts):
+    generator, words = random.Random(seed), list(map("".join, itertools.product("AC", repeat=width)))
+    backend = Tokenizer(models.WordLevel({token: index for index, token in enumerate(["?", *words])}, "?"))
+    backend.normalizer = normalizers.Replace("a", "A")
+    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit() if is_spaced else pre_tokenizers.FixedLength(width)
+    pieces = [*words * 9, "N", "a" * width, "A", " ", "\0" * width, "N" * 50]
+    texts = [(" " * is_spaced).join(generator.choices(pieces, k=generator.randrange(80))) for _ in range(20)]
+    engine, expected = Engine(backend, Policy()), [row.ids for row in backend.encode_batch(texts)]
+    with kernel_only():
+        assert engine.encode(Texts(texts)).tolist() == engine.encode(Texts(texts)).tolist() == expected
+        parts = in_pieces(engine.encode, texts[0], sorted(cuts))
+    assert [token for part in parts for token in part.ids.tolist()] == expected[0]
+    assert engine.machine.words.seen.any()
 
 
 def test_word_pieces_of_whole_sequences_need_few_states():

@@ -33,6 +33,8 @@ FIRST_LETTER, NO_ID = 64, 255
 MAX_STATES = 1 << 17
 MAX_OUTPUTS = 1 << 19
 FEW_ENDS = 64
+# Beside the hash of a longer word, there would be no room for its id.
+WORD_WIDTHS, WORD_PLACE_BITS, WORD_ID_BITS = range(2, 8), 17, 24
 
 Move = tuple[int, tuple[int, ...]]
 
@@ -42,6 +44,13 @@ class Letters(NamedTuple):
 
     state: int = START
     ids: Array = np.empty(0, np.uint8)
+
+
+class Words(NamedTuple):
+    """Stretches of `width` bytes that lead from START back to it, and give one id. The kernel notes those it meets."""
+
+    width: int = 0
+    seen: Array = np.empty(0, np.uint64)
 
 
 class Machine:
@@ -112,6 +121,21 @@ class Machine:
         else:
             pays = bool(first) and all(ids.get(letter) != NO_ID for letter in alphabet)
         return Letters(home, np.array(list(ids.values()), np.uint8)) if pays else Letters()
+
+    @built_once
+    def words(self) -> Words:
+        """Empty unless ordinary text is made of them, as under k-mers."""
+        word = self.pipeline.usual_word
+        if not (word and self.pipeline.writes_ids) or self.pipeline.highest_id >> WORD_ID_BITS:
+            return Words()
+        walks = {text: self.walk_from(START, text, is_last=False) for text in (word, word + " ")}
+        width = next((len(text) for text, end in walks.items() if end and end[0] == START and len(end[1]) == 1), 0)
+        return Words(width, np.zeros(1 << WORD_PLACE_BITS, np.uint64)) if width in WORD_WIDTHS else Words()
+
+    @built_once
+    def fixed_tables(self) -> tuple[Array | int, ...]:
+        """What the kernel takes beside `table`, which is replaced as it grows."""
+        return self.outputs, *self.letters, *self.words
 
     def _derive(self, state: int, character: str) -> Move:
         following, ids = self.pipeline.feed(self._states[state], character)

@@ -45,6 +45,8 @@ class Pipeline:
     view: View
     highest_id: int
     characters: list[str]
+    # One of the tokens, if most are as many letters as it is. Else empty.
+    usual_word: str
     # Whether a character can join the one before it, as under NFC.
     composes: bool
     # Not where the policy numbers each unknown piece that it is shown.

@@ -18,8 +18,8 @@ DONE = -1
 ROW, LAST_ROW, POSITION, STATE, ROW_START, END, LIMIT, COLUMN, CURSOR_SIZE = range(9)
 # Rows take turns where they are so long, and so many bytes in all, that it pays.
 LANES, LONG_ROW, ENOUGH_FOR_LANES = 4, 128, 1 << 16
-# What the kernel needs, to judge whether threads pay.
-NANOSECONDS_A_BYTE, NANOSECONDS_A_LETTER, NANOSECONDS_A_ROW = 1.5, 0.1, 15
+# The nanoseconds that the kernel needs for a byte and for a row, to judge whether threads pay.
+BY_STEPS, BY_WORDS, BY_LETTERS, NANOSECONDS_A_ROW = 1.5, 0.4, 0.1, 15
 # Normalised and written as bytes, a character beyond ASCII can become so many.
 UNICODE_GROWTH = 64
 
@@ -35,13 +35,17 @@ def walk_rows(machine: Machine, texts: Texts, template: Template) -> tuple[Ragge
 
 
 def scan_time(machine: Machine, size: int, count: int) -> float:
-    return size * (NANOSECONDS_A_LETTER if len(machine.letters.ids) else NANOSECONDS_A_BYTE) + count * NANOSECONDS_A_ROW
+    return size * _nanoseconds_a_byte(machine) + count * NANOSECONDS_A_ROW
+
+
+def _nanoseconds_a_byte(machine: Machine) -> float:
+    return BY_LETTERS if len(machine.letters.ids) else BY_WORDS if machine.words.width else BY_STEPS
 
 
 def scan_rows(machine: Machine, spans: Array, size: int, template: Template, threads: int) -> tuple[Ragged, Array]:
     """As `walk_rows`, for the `size` bytes at `spans`."""
     count, growth = spans.shape[1], machine.pipeline.growth
-    takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and not len(machine.letters.ids)
+    takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and _nanoseconds_a_byte(machine) == BY_STEPS
     parts = threads * LANES if takes_turns else threads
     # Pages that stay untouched cost nothing.
     out = np.empty(size * growth + count * len(template.frame), machine.pipeline.dtype)
@@ -121,7 +125,7 @@ def _scan(
 ) -> int:
     """Calls the kernel, and fills the cells that it asks for. Returns the end of the output."""
     scan = compiled_module("scan").scan
-    rest = (machine.outputs, *machine.letters, template.frame, template.opening, out, offsets, refused, cursors)
+    rest = (*machine.fixed_tables, template.frame, template.opening, out, offsets, refused, cursors)
     while (lane := scan(spans, leave_open, machine.table, *rest)) != DONE:
         machine.learn(cursors.item(lane, STATE), cursors.item(lane, COLUMN))
     return cursors.item(-1, END)

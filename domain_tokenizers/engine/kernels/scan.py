@@ -1,7 +1,7 @@
 """The kernel: bytes -> ids, for every tokenizer. See `machine` for the layout of a cell.
 
 A step has no branch that depends on the data, so its cost is one dependent load, and long rows take turns to hide it.
-Where one byte is one token, a vector lookup does 32 bytes a turn instead.
+Where one byte is one token, a vector lookup does 32 bytes a turn instead, and a k-mer takes one lookup in all.
 """
 
 import numpy as np
@@ -17,6 +17,8 @@ from ..compile.machine import (
     START,
     START_SHIFT,
     UNLEARNED,
+    WORD_ID_BITS,
+    WORD_PLACE_BITS,
 )
 from ..fast.scanner import COLUMN, DONE, END, LANES, LAST_ROW, LIMIT, POSITION, ROW, ROW_START, STATE
 from ..ragged import Array
@@ -25,6 +27,8 @@ from .intrinsics import VECTOR, byte_at, compiled, copy_short, inlined, translat
 
 # Unsigned throughout, which spares Numba's check for negative indexes.
 ONE, STEP, SHORT = map(uint64, (1, VECTOR, 1 << COUNT_SHIFT))
+# A word times this odd number is its hash. The highest bits of that are its place, where the others stand above its id.
+SCATTER, IS_SEEN = uint64(0x9E3779B97F4A7C15), uint64(1 << WORD_ID_BITS)
 
 
 @inlined
@@ -54,6 +58,37 @@ def translate_letters(source: int, size: int, letter_ids: int, out: Array, end: 
         done += STEP
     # The tail is the end of a vector that overlaps the one before. Where that fails, the overlap is still right.
     return size if done and translate_vector(source + size - STEP, letter_ids, out, end + size - STEP) else done
+
+
+@inlined
+def _take_words(
+    source: int, size: int, width: int, seen: Array, columns: Array, outputs: Array, out: Array, end: int
+) -> int:
+    """Gives the ids of whole words, from START. Returns how many there were."""
+    count = done = uint64(0)
+    while done + uint64(8) <= size:
+        scattered = (word_at(source + done) << uint64(64) - uint64(8) * width) * SCATTER
+        place, tag = scattered >> uint64(64 - WORD_PLACE_BITS), scattered << uint64(WORD_PLACE_BITS) | IS_SEEN
+        token_id = seen[place] ^ tag
+        if token_id >= IS_SEEN:
+            token_id = _id_of_word(source + done, width, columns, outputs)
+            if token_id == IS_SEEN:
+                break
+            seen[place] = tag | token_id
+        out[end + count] = token_id
+        count, done = count + ONE, done + width
+    return count
+
+
+@inlined
+def _id_of_word(source: int, width: int, columns: Array, outputs: Array) -> int:
+    """IS_SEEN, which is no id, unless the table has the bytes as a word."""
+    cell = uint64(START)
+    for at in range(width):
+        cell = _cell(columns, source + uint64(at), _bits(cell, 0, 32))
+        if cell >> uint64(COUNT_SHIFT) != ONE + uint64(uint64(at) + ONE == width):
+            return IS_SEEN
+    return uint64(outputs[_bits(cell, START_SHIFT, COUNT_SHIFT)]) if _bits(cell, 0, 32) == START else IS_SEEN
 
 
 @compiled
@@ -98,14 +133,14 @@ def _alone(
     spans: Array,
     last_row: int,
     leave_open: bool,
-    tables: tuple[Array, Array, Array, int, Array],
+    tables: tuple[Array, Array, Array, int, Array, int, Array],
     frame: Array,
     opening: int,
     results: tuple[Array, Array, Array],
     cursor: Array,
 ) -> bool:
     """Takes one cursor up to `last_row`. False if it stopped at a cell that has to be learned."""
-    (table, columns, outputs, letter_state, letter_ids), (out, offsets, refused) = tables, results
+    (table, columns, outputs, letter_state, letter_ids, width, seen), (out, offsets, refused) = tables, results
     position, state = uint64(cursor[POSITION]), uint64(cursor[STATE])
     row_start, end = uint64(cursor[ROW_START]), uint64(cursor[END])
     # From here on, a short step would write into the output of the next cursor.
@@ -125,6 +160,11 @@ def _alone(
                     position, end = position + done, end + done
                 # A text's first letter is what leads to the state of the lookup.
                 stop = min(size, position + (STEP if position or is_at_home else ONE))
+            elif width:
+                if state == uint64(START):
+                    count = _take_words(address + position, size - position, width, seen, columns, outputs, out, end)
+                    position, end = position + count * width, end + count
+                stop = min(size, position + (STEP if state == uint64(START) else ONE))
             while position < stop:
                 cell = _cell(columns, address + position, state)
                 if cell < SHORT or end >= near_limit:
@@ -183,6 +223,8 @@ def scan(
     outputs: Array,
     letter_state: int,
     letter_ids: Array,
+    word_width: int,
+    seen_words: Array,
     frame: Array,
     opening: int,
     out: Array,
@@ -198,7 +240,8 @@ def scan(
     columns = np.empty(256, np.uint64)
     for byte in range(len(columns)):
         columns[byte] = table.ctypes.data + uint64(min(byte, NON_ASCII) * table.strides[0])
-    tables, results = (table, columns, outputs, letter_state, letter_ids), (out, offsets, refused)
+    tables = table, columns, outputs, letter_state, letter_ids, uint64(word_width), seen_words
+    results = out, offsets, refused
     while len(cursors) == LANES and _all_have_rows(cursors, opening):
         lane = _in_turn(spans, columns, outputs, out, cursors)
         if not _alone(spans, cursors[lane, ROW] + 1, leave_open, tables, frame, opening, results, cursors[lane]):

@@ -17,6 +17,8 @@ def _encode_padded(
     outputs: Array,
     letter_state: int,
     letter_ids: Array,
+    word_width: int,
+    seen_words: Array,
     frame: Array,
     opening: int,
     growth: int,
@@ -32,7 +34,8 @@ def _encode_padded(
     offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
     cursors = np.zeros((1, CURSOR_SIZE), np.int64)
     cursors[0, LAST_ROW], cursors[0, LIMIT] = count, len(ids)
-    lane = scan(spans, False, table, outputs, letter_state, letter_ids, frame, opening, ids, offsets, refused, cursors)
+    tables = table, outputs, letter_state, letter_ids, word_width, seen_words
+    lane = scan(spans, False, *tables, frame, opening, ids, offsets, refused, cursors)
     longest = 0
     for row in range(count):
         if lane != DONE or refused[row]:
