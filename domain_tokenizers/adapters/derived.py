@@ -52,7 +52,8 @@ class DerivedMembers(EngineTokenizer):
         if (places := self.symbol_places(values, texts)) is not None:
             return tokens_at(places, self.engine.locate(Texts(texts), add_special_tokens=True))
         rows = self.encode_ragged(texts)
-        return places_where(np.isin(rows.ids, [*self.tracks()[-1].ids, *self._ids_of_roles("unk_token")]), rows.offsets)
+        content = self.engine.remembered(("last track", *self.all_special_tokens), lambda: self.tracks()[-1].ids)
+        return places_where(np.isin(rows.ids, [*content, *self._ids_of_roles("unk_token")]), rows.offsets)
 
     def read_row(self, row: Row) -> Example:
         """The parts of a row in any form. A second track is joined with the input.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +15,6 @@ from .saved.saving import SavedAsStockParts
 
 _CONTENT, _BOUNDARY, _FOREIGN = range(3)
 _BOUNDARY_ROLES = ("bos_token", "eos_token", "cls_token", "sep_token")
-# For each engine, the kind of each id and the roles that it was found for. Roles can change while the engine stays.
-_kinds: WeakKeyDictionary[Engine, tuple[list[str], Array]] = WeakKeyDictionary()
 
 
 def strings(batch: Iterable[str]) -> list[str]:
@@ -98,7 +95,7 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
         places = np.flatnonzero(
             (row != IGNORED_LABEL) & ((row != self.pad_token_id) | (self.pad_token == self.eos_token))
         )
-        kinds = self._token_kinds()[row[places]]
+        kinds = self._token_kinds(engine)[row[places]]
         inner = np.flatnonzero(kinds != _BOUNDARY)
         span = slice(inner[0], inner[-1] + 1) if len(inner) else slice(0)
         places, kinds = places[span], kinds[span]
@@ -110,14 +107,12 @@ class EngineTokenizer(PaddingOnEngine, DecodingOnEngine, SavedAsStockParts):
 
     def may_stand_inside(self) -> Array:
         """For each id, whether it may stand inside a value."""
-        return self._token_kinds() == _CONTENT
+        return self._token_kinds(self.engine) == _CONTENT
 
-    def _token_kinds(self) -> Array:
-        engine, roles = self.engine, list(map(str, self._special_tokens_map.values()))
-        known = _kinds.get(engine)
-        if known is None or known[0] != roles:
-            known = _kinds[engine] = roles, self._find_token_kinds(engine)
-        return known[1]
+    def _token_kinds(self, engine: Engine) -> Array:
+        # Roles can change while the engine stays.
+        key = "kinds of tokens", *map(str, self._special_tokens_map.values())
+        return engine.remembered(key, lambda: self._find_token_kinds(engine))
 
     def _find_token_kinds(self, engine: Engine) -> Array:
         decoder, named = engine.decoder, self._ids_of_roles(*self._special_tokens_map)

@@ -15,7 +15,7 @@ from .spec import Spec, parts_of
 IGNORED_LABEL = -100
 REPLACEMENT, METASPACE = "\ufffd", "\u2581"
 # So many bytes of a token are copied whatever its size, which takes one instruction and no branch.
-AT_ONCE = 4
+SHORT_TOKEN = 4
 # In the table of the tokens that are one byte. No UTF-8 has it.
 NO_LETTER = 0xFF
 # Decoders that spell each token by itself, but the first of a row in another way.
@@ -30,7 +30,8 @@ class Speller:
         # A row for each token, and a last one for U+FFFD.
         rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
         self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
-        self._spellings = np.array(rows, f"S{max(self._sizes.max(), AT_ONCE)}").view(np.uint8).reshape(len(rows), -1)
+        width = max(self._sizes.max(), SHORT_TOKEN)
+        self._spellings = np.array(rows, f"S{width}").view(np.uint8).reshape(len(rows), width)
         self._letters = np.where(self._sizes == 1, self._spellings[:, 0], NO_LETTER).astype(np.uint8)
         self._sizes_without_specials = self._sizes.copy()
         self._sizes_without_specials[list(special_ids)] = 0
@@ -42,7 +43,7 @@ class Speller:
             if kernel(_look_up, len(letters))(rows.ids, self._letters, letters):
                 return Ragged(letters, rows.offsets)
         total = kernel(_measure, len(rows.ids))(rows.ids, sizes)
-        data, ends = np.empty(total + AT_ONCE, np.uint8), np.zeros(len(rows.offsets), np.int64)
+        data, ends = np.empty(total + SHORT_TOKEN, np.uint8), np.zeros(len(rows.offsets), np.int64)
         kernel(_spell, total)(*rows, self._spellings, sizes, self._trailing, data, ends)
         return Ragged(data[: ends[-1]], ends)
 
@@ -204,7 +205,7 @@ def _spell(ids: Array, offsets: Array, spellings: Array, sizes: Array, trailing:
             token, place = min(np.uint64(token_id), last), np.uint64(end)
             a, b, c, d = spellings[token, 0], spellings[token, 1], spellings[token, 2], spellings[token, 3]
             out[place], out[place + np.uint64(1)], out[place + np.uint64(2)], out[place + np.uint64(3)] = a, b, c, d
-            for at in range(AT_ONCE, sizes[token]):
+            for at in range(SHORT_TOKEN, sizes[token]):
                 out[end + at] = spellings[token, at]
             end += sizes[token]
         ends[row + 1] = end = max(end - trailing, ends[row])

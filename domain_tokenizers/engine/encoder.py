@@ -1,6 +1,8 @@
 """Texts -> ragged ids, by the kernels where they can and by the backend where they cannot."""
 
 import json
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -23,6 +25,8 @@ from .texts import Texts
 
 # From this length on, a text with characters beyond ASCII is worth stepping over them in Python.
 LONG_TEXT = 1 << 14
+
+T = TypeVar("T")
 
 
 class Engine:
@@ -47,6 +51,7 @@ class Engine:
         self.second_pass = second_pass_of(self.spec, self.backend.tokenizer, policy, self.size)
         self._routes: dict[View, Route | None] = {}
         self._uncovered: str | None = None
+        self._remembered: dict[Hashable, Any] = {}
         route = self._route(View.IDS)
         self.machine = route.machine if route else None
 
@@ -59,6 +64,12 @@ class Engine:
     @built_once
     def decoder(self) -> Decoder:
         return Decoder(self.backend.tokenizer, self.spec, self.size, self.backend.unk_id)
+
+    def remembered(self, key: Hashable, derive: Callable[[], T]) -> T:
+        """What others derive from the tokenizer holds as long as this snapshot does."""
+        if key not in self._remembered:
+            self._remembered.setdefault(key, derive())
+        return self._remembered[key]
 
     def encode(self, texts: Texts, add_special_tokens: bool = False, carry: Carry | None = None) -> Ragged:
         template = self.templates[False, add_special_tokens]

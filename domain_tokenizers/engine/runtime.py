@@ -101,10 +101,10 @@ def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
 
 
 @cache
-def compiled_module(name: str) -> ModuleType:
+def compiled_module(name: str, package: str = f"{__package__}.kernels") -> ModuleType:
     """A module of this package that imports Numba. An import statement would cost a microsecond a call."""
     with LOCK:
-        return importlib.import_module(f"{__package__}.kernels.{name}")
+        return importlib.import_module(f"{package}.{name}")
 
 
 def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:

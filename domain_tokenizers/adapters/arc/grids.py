@@ -60,13 +60,20 @@ def compact_of(cells: Array) -> Array:
     return np.pad(cells, [(0, 0), (0, 1)], constant_values=NEW_LINE)
 
 
+def _codes_of(text: str) -> Array:
+    """-1 for what is no token. Replacing, from the commonest token on, takes a tenth of the time of the regex."""
+    replaced = text
+    for code in (PAD, *range(len(TOKENS))):
+        replaced = replaced.replace(TOKENS[code], chr(code))
+    codes = np.frombuffer(replaced.encode(errors="replace"), np.uint8)
+    if codes.max(initial=0) < len(TOKENS) and len(codes) == text.count("<"):
+        return codes
+    return np.fromiter(map(CODES.get, SYMBOL.findall(text), repeat(-1)), np.int64)
+
+
 def read_grid(text: str) -> Grid:
     """The grid of a text in either layout."""
-    # Splitting takes a fifth of the time of the regex.
-    symbols = text.replace("><", ">\0<").split("\0")
-    if "\0" in text or not CODES.keys() >= set(symbols):
-        symbols = SYMBOL.findall(text)
-    codes = np.fromiter(map(CODES.get, symbols, repeat(-1)), np.int64, len(symbols))
+    codes = _codes_of(text)
     is_cell = (codes >= 0) & (codes < COLOURS)
     if not is_cell[:1].any():
         raise ValueError(f"a grid starts with a cell, not with {clip(text)}")
@@ -80,7 +87,7 @@ def read_grid(text: str) -> Grid:
     shared = min(len(codes), len(expected))
     index = int(np.append(codes[:shared] != expected[:shared], True).argmax())
     if index < max(len(codes), len(expected)):
-        found = symbols[index] if index < len(codes) else "the end"
+        found = SYMBOL.findall(text)[index] if index < len(codes) else "the end"
         wanted = (
             "the end" if index == len(expected) else "a cell" if expected[index] < COLOURS else TOKENS[expected[index]]
         )

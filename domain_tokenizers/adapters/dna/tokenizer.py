@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from weakref import WeakKeyDictionary
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...bridge.decoding import as_ids
 from ...bridge.tokenizer import strings
-from ...engine import IGNORED_LABEL, Array, Engine, Ragged
+from ...engine import IGNORED_LABEL, Array, Ragged
 from ...engine.texts import Texts
 from ...registry import register
 from ..base import DomainTokenizer, bundled
@@ -22,9 +22,6 @@ from . import bases
 from .augmentation import OtherStrand
 from .recipes import RECIPES
 from .rows import LOOKS_LIKE_VALUE, DnaRows
-
-# By id, where the other strand is the same tokens mirrored.
-_known_complements: WeakKeyDictionary[Engine, Array | None] = WeakKeyDictionary()
 
 
 @register
@@ -89,22 +86,20 @@ class DnaTokenizer(DomainTokenizer):
             raise ValueError(f"id {rows[outside][0]} is outside the vocabulary of {size} tokens")
         frame = self._ids_of_roles("pad_token", "bos_token", "eos_token", "cls_token", "sep_token")
         is_fixed = np.isin(rows, [IGNORED_LABEL, *frame])
-        if (complements := self._complements()) is not None:
+        if (complements := self.engine.remembered("complements", self._complements)) is not None:
             return np.where(is_fixed, rows, complements[np.maximum(bases.mirror(rows, is_fixed), 0)])
         if (rows == IGNORED_LABEL).any():
             raise ValueError("labels have no other strand under this vocabulary, since it splits into other tokens")
+        others = self._other_strands_anew(*np.atleast_2d(rows, is_fixed))
         if rows.ndim == 1:
-            return self._other_strand_anew(rows, is_fixed)
-        others = [self._other_strand_anew(row, fixed) for row, fixed in zip(rows, is_fixed, strict=True)]
+            return others[0]
         if self.pad_token != self.eos_token:
             others = [row[row != self.pad_token_id] for row in others]
         return Ragged.from_rows(others).padded(self.pad_token_id, left=self.padding_side == "left")[0]
 
     def _complements(self) -> Array | None:
-        if (engine := self.engine) not in _known_complements:
-            complements = np.array(list(self.complement_map.values())) if self._mirrors_by_token() else None
-            _known_complements[engine] = complements
-        return _known_complements[engine]
+        """By id, where the other strand is the same tokens mirrored."""
+        return np.array(list(self.complement_map.values())) if self._mirrors_by_token() else None
 
     def _mirrors_by_token(self) -> bool:
         """True of single bases and of overlapping k-mers. `dna-6mer` is defined so."""
@@ -113,13 +108,17 @@ class DnaTokenizer(DomainTokenizer):
             return True
         return not any(len(token) > 1 and bases.is_bases(bare(token)) for token in self.engine.vocab)
 
-    def _other_strand_anew(self, row: Array, is_fixed: Array) -> Array:
+    def _other_strands_anew(self, rows: Array, is_fixed: Array) -> list[Array]:
         """Each stretch between fixed tokens is decoded, turned round and encoded again."""
-        stretches = np.split(row, np.flatnonzero(np.diff(is_fixed)) + 1)
-        first = int(is_fixed[:1].any())
-        texts = [self.render(bases.other_strand(self.parse(stretch))) for stretch in stretches[first::2]]
-        stretches[first::2] = self.encode_ragged(texts, add_special_tokens=False).rows()
-        return np.concatenate(stretches, dtype=np.int64)
+        stretches, is_border = [], np.diff(is_fixed, prepend=True, append=True)
+        for row, borders in zip(rows, is_border, strict=True):
+            # In turn fixed and not, from a fixed one that may be empty.
+            stretches.append([row[start:end] for start, end in pairwise([0, *borders.nonzero()[0].tolist(), len(row)])])
+        texts = [self.render(bases.other_strand(self.parse(ids))) for row in stretches for ids in row[1::2]]
+        encoded = iter(self.encode_ragged(texts, add_special_tokens=False).rows())
+        for row in stretches:
+            row[1::2] = [next(encoded) for _ in row[1::2]]
+        return [np.concatenate(row, dtype=np.int64) for row in stretches]
 
     def loss_weights(self, texts: Sequence[str], soft_masked: float = 0.1) -> Array:
         """A float32 weight for each id of `tok(texts, padding=True)`, once each text is rendered.

@@ -1,7 +1,6 @@
 """Finds what a tokenizer would lose, at the engine's speed: such symbols get ids past the vocabulary."""
 
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -81,7 +80,7 @@ class MarkingEncoder:
     @classmethod
     def shared(cls, tokenizer: DomainTokenizer) -> "MarkingEncoder":
         """One for all units of work, since its tables take time to fill."""
-        return _shared.get(tokenizer.engine) or _shared.setdefault(tokenizer.engine, cls(tokenizer))
+        return tokenizer.engine.remembered("marking", lambda: cls(tokenizer))
 
     def encode(self, records: Records, carry: Carry | None = None) -> Ragged:
         """Without the template's special tokens."""
@@ -130,9 +129,6 @@ class MarkingEncoder:
                 if self._has_track_markers and found.text in self.engine.vocab:
                     track_start = position + len(found.text)
         return None
-
-
-_shared: WeakKeyDictionary[Engine, MarkingEncoder] = WeakKeyDictionary()
 
 
 def _foreign_specials(tokenizer: DomainTokenizer) -> list[int]:

@@ -13,7 +13,7 @@ from ..compile.merges import CANDIDATES, MAX_TOKENS
 
 VECTOR = 32
 # A step of BPE waits for the one before it, so several stretches of the text take turns.
-LANES = 8
+BPE_LANES = 8
 _BYTE, _NUMBER, _LANE = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 _NUMBERS = ir.VectorType(_NUMBER, CANDIDATES)
 
@@ -158,7 +158,7 @@ def settle_groups(_: object, last: types.Type, lane_bytes: types.Type, candidate
             wide = builder.insert_element(builder.bitcast(none, as_pairs), builder.zext(token, _LANE), _LANE(0))
             return builder.shuffle_vector(history, builder.bitcast(wide, _NUMBERS), move_on)
 
-        groups = [builder.add(last, builder.mul(lane_bytes, word(lane))) for lane in range(LANES)]
+        groups = [builder.add(last, builder.mul(lane_bytes, word(lane))) for lane in range(BPE_LANES)]
         histories = [builder.sub(highest, load(group, -2 * CANDIDATES)) for group in groups]
         for place in range(CANDIDATES):
             for lane, group in enumerate(groups):

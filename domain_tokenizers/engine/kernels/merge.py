@@ -7,7 +7,7 @@ from ..compile.merges import CANDIDATES, COUNT, DISTANCE, LOWEST, OTHER, SHORTER
 from ..compile.stages import Mark
 from ..ragged import Array
 from ..runtime import jit
-from .intrinsics import LANES, compiled, inlined, settle_groups
+from .intrinsics import BPE_LANES, compiled, inlined, settle_groups
 
 WORD = Mark.WORD.value
 ONE, MET_THE_LANE = uint64(1), -1
@@ -48,30 +48,30 @@ def find_last_tokens(
     """Each lane starts as if the text did. What that gets wrong is then mended, and it is seldom more than a token."""
     # `settle_groups` looks at the group before its own, and at the one after.
     with_margins = np.empty(len(symbols) + 2 * CANDIDATES, np.uint16)
-    last, size = with_margins[CANDIDATES:-CANDIDATES], len(symbols) // (LANES * CANDIDATES) * CANDIDATES
+    last, size = with_margins[CANDIDATES:-CANDIDATES], len(symbols) // (BPE_LANES * CANDIDATES) * CANDIDATES
     if size < 2 * longest:
         _follow(symbols, columns, steps, rules, last, 0, 0, len(symbols), len(symbols))
         return last
 
     # First the automaton's token for each place. With no branch to wait for, the lanes' cache misses overlap.
-    with_margins[:CANDIDATES] = with_margins[CANDIDATES + LANES * size :] = OTHER
-    rows = np.zeros(LANES, np.uint32)
+    with_margins[:CANDIDATES] = with_margins[CANDIDATES + BPE_LANES * size :] = OTHER
+    rows = np.zeros(BPE_LANES, np.uint32)
     for step in range(size):
-        for lane in range(LANES):
+        for lane in range(BPE_LANES):
             at = uint64(lane * size + step)
             rows[lane] = reached = steps[rows[lane] + columns[symbols[at]]]
             last[at] = steps[reached]
 
     for step in range(0, size if len(candidates) else 0, CANDIDATES):
         failures = settle_groups(last.ctypes.data + uint64(2 * step), 2 * size, candidates.ctypes.data)
-        for lane in range(LANES if failures else 0):
+        for lane in range(BPE_LANES if failures else 0):
             for place in range(lane * size + step, lane * size + step + CANDIDATES * (failures >> lane & 1)):
                 last[place] = _longest_formed(last[place], rules, last, place)
 
-    for lane in range(1, LANES + 1):
-        stop, enough = ((lane + 1) * size, longest) if lane < LANES else (len(symbols), len(symbols))
+    for lane in range(1, BPE_LANES + 1):
+        stop, enough = ((lane + 1) * size, longest) if lane < BPE_LANES else (len(symbols), len(symbols))
         row = _follow(symbols, columns, steps, rules, last, int(rows[lane - 1]), lane * size, stop, enough)
-        if row != MET_THE_LANE and lane < LANES:
+        if row != MET_THE_LANE and lane < BPE_LANES:
             rows[lane] = row
     return last
 

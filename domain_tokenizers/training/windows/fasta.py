@@ -3,8 +3,6 @@
 import mmap
 import os
 import tempfile
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +11,7 @@ from xopen import xopen
 
 from ...engine import Array
 from ...engine.ragged import offsets_of
-from ...engine.runtime import LOCK, even_bounds, run_parts, thread_count, worth_compiling
+from ...engine.runtime import compiled_module, even_bounds, run_parts, thread_count, worth_compiling
 from ...errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -53,7 +51,8 @@ class Stretches(NamedTuple):
         """
         _, starts, lengths, is_reverse = self.windows
         total, is_refused = int(lengths.sum()), np.zeros(len(lengths), np.bool_)
-        run = _compiled() if worth_compiling(total // NUMPY_SPEED_UP) else _translate_by_numpy
+        is_compiled = worth_compiling(total // NUMPY_SPEED_UP)
+        run = compiled_module("kernel", __package__).translate if is_compiled else _translate_by_numpy
 
         def translate_part(first: int, last: int) -> None:
             per_window = (self.entries, starts, lengths, is_reverse, out_starts, is_refused)
@@ -161,13 +160,6 @@ def _count_records(path: str) -> int:
                 count += (last + block).count(b"\n>")
             last = block[-1:]
     return count
-
-
-@cache
-def _compiled() -> Callable[..., None]:
-    with LOCK:
-        from .kernel import translate
-    return translate
 
 
 def _translate_by_numpy(data: Array, tables: Array, _letters: Array, out: Array, *columns: Array) -> None:
