@@ -162,6 +162,20 @@ def test_words_that_are_looked_up_whole_equal_the_backends(is_spaced, width, see
     assert engine.machine.words.seen.any()
 
 
+@given(seed=st.integers(0, 99), merges=st.sampled_from([[("C", "C")], [("C", "C"), ("(", "="), ("1", "2")]]))
+def test_letters_of_several_kinds_that_are_looked_up_equal_the_backends(seed, merges):
+    """Each kind of character is a word of its own under the byte-level rule, and so leads to a state of its own."""
+    generator, tokens = random.Random(seed), [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
+    backend = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, merges))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    pieces = [*"CCc(=)12.~" * 30, " ", "'s", "\n"]
+    texts = ["".join(generator.choices(pieces, k=generator.randrange(200))) for _ in range(20)]
+    engine = Engine(backend, Policy())
+    with kernel_only():
+        assert engine.encode(Texts(texts)).tolist() == [row.ids for row in backend.encode_batch(texts)]
+    assert engine.machine.letters.states.sum() > 2
+
+
 def test_word_pieces_of_whole_sequences_need_few_states():
     generator, vocab = random.Random(0), ["?", "A", "C", "AC", "##A", "##C", "##CA", "##CAC"]
     backend = Tokenizer(models.WordPiece({token: index for index, token in enumerate(vocab)}, unk_token="?"))

@@ -80,7 +80,7 @@ def test_a_failing_hub_is_not_taken_for_a_missing_file(hub):
     hub.outages["me/empty", "tokenizer.json"] = 404  # As a mirror answers, without the hub's error code.
     down, busy, uncached, empty = python(hub, FAILURE).splitlines()
     assert "tokenizer_config.json of me/down: the hub answered 503" in down
-    assert "tokenizer.json of me/busy: the hub answered 429" in busy
+    assert "tokenizer.json of me/busy: the hub answered 429" in busy and "Try again" in busy
     assert "not in the cache, and downloads are switched off" in uncached
     assert "me/empty has no tokenizer.json" in empty
 

@@ -209,7 +209,9 @@ class SavedFiles:
         if try_to_load_from_cache(self.source, os.path.join(self.hub_options.get("subfolder") or "", name), **where):
             return  # The cache knows that there is no such file.
         status = f"{cause.response.status_code} {cause.response.reason_phrase}"
-        raise OSError(f"cannot get {name} of {self.source}: the hub answered {status}. Try again later.") from cause
+        is_denied = cause.response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        advice = "It may be private, or a mirror may not serve it" if is_denied else "Try again later"
+        raise OSError(f"cannot get {name} of {self.source}: the hub answered {status}. {advice}.") from cause
 
 
 def foreign_class(config: Json) -> str | None:

@@ -28,7 +28,7 @@ UNLEARNED, REFUSED = 0, 1
 LONG_COUNT_SHIFT, START_SHIFT, COUNT_SHIFT = 20, 36, 56
 # So many bytes of output are written at each step, however few of them count.
 AT_ONCE = 16
-FIRST_LETTER, NO_ID = 64, 255
+FIRST_LETTER, NO_ID = 32, 255
 
 MAX_STATES = 1 << 17
 MAX_OUTPUTS = 1 << 19
@@ -40,9 +40,12 @@ Move = tuple[int, tuple[int, ...]]
 
 
 class Letters(NamedTuple):
-    """The id of each byte from FIRST_LETTER on that gives one id in `state` and stays there. NO_ID for the others."""
+    """A letter makes the same move from each of some states: it gives one id, and leads to one of them.
 
-    state: int = START
+    `states` is True for those. `ids` has the id of each byte from FIRST_LETTER on, or NO_ID.
+    """
+
+    states: Array = np.empty(0, np.bool_)
     ids: Array = np.empty(0, np.uint8)
 
 
@@ -109,18 +112,24 @@ class Machine:
         """Empty unless most of the alphabet is like that. With the C of Cl, say, a lookup would seldom get far."""
         alphabet = self.pipeline.alphabet
         first = next((letter for letter in alphabet if letter.isalpha()), "")
-        inside_word = self.walk_from(START, first, is_last=False)
-        if inside_word is None:
+        inside_word = first and self.walk_from(START, first, is_last=False)
+        if not inside_word:
             return Letters()
-        home, ids = inside_word[0], {}
-        for character in ASCII[FIRST_LETTER:]:
-            state, emitted = self.move(home, character) or (home, ())
-            ids[character] = min(emitted[0], NO_ID) if state == home and len(emitted) == 1 else NO_ID
-        if self.pipeline.second_pass:
-            pays = sum(ids.get(letter, NO_ID) == NO_ID for letter in alphabet) <= len(alphabet) // 4
-        else:
-            pays = bool(first) and all(ids.get(letter) != NO_ID for letter in alphabet)
-        return Letters(home, np.array(list(ids.values()), np.uint8)) if pays else Letters()
+        moves = {letter: self.move(inside_word[0], letter) for letter in ASCII[FIRST_LETTER:]}
+        single = {letter: move for letter, move in moves.items() if move and len(move[1]) == 1 and move[1][0] < NO_ID}
+        usual = [letter for letter in alphabet if letter in single]
+        reached = sorted({inside_word[0], *(state for state, _ in single.values())})
+        states = [state for state in reached if all(self.move(state, letter) == single[letter] for letter in usual)]
+        ids = {
+            letter: move[1][0]
+            for letter, move in single.items()
+            if move[0] in states and all(self.move(state, letter) == move for state in states)
+        }
+        lacking = [letter for letter in alphabet if letter in moves and letter not in ids]
+        if len(lacking) > (len(alphabet) // 4 if self.pipeline.second_pass else 0):
+            return Letters()
+        table = np.array([ids.get(letter, NO_ID) for letter in moves], np.uint8)
+        return Letters(np.isin(np.arange(max(states) + 1), states), table)
 
     @built_once
     def words(self) -> Words:

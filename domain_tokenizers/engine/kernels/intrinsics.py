@@ -84,17 +84,18 @@ def copy_short(_: object, source: types.Array, start: types.Type, target: types.
     return types.void(source, types.uint64, target, types.uint64), emit
 
 
-@intrinsic
+@intrinsic(prefer_literal=True)
 def translate_vector(
-    _: object, source: types.Type, letter_ids: types.Type, out: types.Array, end: types.Type
+    _: object, source: types.Type, letter_ids: types.Type, out: types.Array, end: types.Type, lowest: types.Literal
 ) -> Definition:
     """Looks VECTOR bytes up in `letter_ids`, and tells whether each had an id. If not, `out[end:]` gets junk.
 
-    Four shuffles give 13 GB/s, where two bytes a lookup gave 3.
+    `lowest` is 64 for letters alone, or 32 for digits and signs too, which takes a sixth longer.
+    Shuffles give 13 GB/s, where two bytes a lookup gave 3.
     """
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> ir.Value:
-        source, table, array, end = arguments
+        source, table, array, end, _ = arguments
         vector = ir.VectorType(_BYTE, VECTOR)
 
         def each(value: int) -> ir.Value:
@@ -103,23 +104,26 @@ def translate_vector(
         def has_bit(bit: int) -> ir.Value:
             return builder.icmp_unsigned("!=", builder.and_(text, each(bit)), each(0))
 
-        def look_up(quarter: int) -> ir.Value:
-            entries = load_at(builder, builder.add(table, table.type(16 * quarter)), ir.VectorType(_BYTE, 16))
-            return _shuffle(builder, entries, low_bits)
+        def look_up(first: int) -> ir.Value:
+            """Among the 32 bytes from `first` on."""
+            rows = (builder.add(table, table.type(first - FIRST_LETTER + at)) for at in (0, 16))
+            low, high = (_shuffle(builder, load_at(builder, row, ir.VectorType(_BYTE, 16)), low_bits) for row in rows)
+            return builder.select(has_bit(16), high, low)
 
         text = load_at(builder, source, vector)
         low_bits = builder.and_(text, each(15))
-        upper_case, lower_case = (builder.select(has_bit(16), look_up(half + 1), look_up(half)) for half in (0, 2))
-        ids = builder.select(has_bit(32), lower_case, upper_case)
+        ids = builder.select(has_bit(32), look_up(96), look_up(64))
+        if lowest.literal_value < 64:
+            ids = builder.select(has_bit(64), ids, look_up(32))
         wide = ir.VectorType(ir.IntType(out.dtype.bitwidth), VECTOR)
         target = _pointer(context, builder, out, array, end, wide)
         builder.store(ids if wide == vector else builder.zext(ids, wide), target, align=1)
         # Bytes past ASCII are negative.
-        is_no_letter = builder.icmp_signed("<", text, each(FIRST_LETTER))
+        is_no_letter = builder.icmp_signed("<", text, each(lowest.literal_value))
         lacks_id = builder.or_(is_no_letter, builder.icmp_unsigned("==", ids, each(NO_ID)))
         return builder.icmp_unsigned("==", builder.bitcast(lacks_id, ir.IntType(VECTOR)), ir.IntType(VECTOR)(0))
 
-    return types.boolean(types.uint64, types.uint64, out, types.uint64), emit
+    return types.boolean(types.uint64, types.uint64, out, types.uint64, lowest), emit
 
 
 @intrinsic

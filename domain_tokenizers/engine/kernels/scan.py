@@ -52,12 +52,14 @@ def _take(cell: int, outputs: Array, out: Array, end: int) -> tuple[int, int]:
 def translate_letters(source: int, size: int, letter_ids: int, out: Array, end: int) -> int:
     """Maps whole vectors while each byte is one token. Returns the number of bytes done."""
     done = uint64(0)
+    while done + STEP <= size and translate_vector(source + done, letter_ids, out, end + done, 64):
+        done += STEP
     while done + STEP <= size:
-        if not translate_vector(source + done, letter_ids, out, end + done):
+        if not translate_vector(source + done, letter_ids, out, end + done, 32):
             return done
         done += STEP
     # The tail is the end of a vector that overlaps the one before. Where that fails, the overlap is still right.
-    return size if done and translate_vector(source + size - STEP, letter_ids, out, end + size - STEP) else done
+    return size if done and translate_vector(source + size - STEP, letter_ids, out, end + size - STEP, 32) else done
 
 
 @inlined
@@ -133,14 +135,14 @@ def _alone(
     spans: Array,
     last_row: int,
     leave_open: bool,
-    tables: tuple[Array, Array, Array, int, Array, int, Array],
+    tables: tuple[Array, Array, Array, Array, Array, int, Array],
     frame: Array,
     opening: int,
     results: tuple[Array, Array, Array],
     cursor: Array,
 ) -> bool:
     """Takes one cursor up to `last_row`. False if it stopped at a cell that has to be learned."""
-    (table, columns, outputs, letter_state, letter_ids, width, seen), (out, offsets, refused) = tables, results
+    (table, columns, outputs, letter_states, letter_ids, width, seen), (out, offsets, refused) = tables, results
     position, state = uint64(cursor[POSITION]), uint64(cursor[STATE])
     row_start, end = uint64(cursor[ROW_START]), uint64(cursor[END])
     # From here on, a short step would write into the output of the next cursor.
@@ -154,10 +156,11 @@ def _alone(
         while position <= size:
             stop = size
             if len(letter_ids):
-                is_at_home = state == uint64(letter_state)
+                is_at_home = state < uint64(len(letter_states)) and letter_states[state]
                 if is_at_home:
                     done = translate_letters(address + position, size - position, letter_ids.ctypes.data, out, end)
                     position, end = position + done, end + done
+                    state = _bits(_cell(columns, address + position - ONE, state), 0, 32) if done else state
                 # A text's first letter is what leads to the state of the lookup.
                 stop = min(size, position + (STEP if position or is_at_home else ONE))
             elif width:
@@ -221,7 +224,7 @@ def scan(
     leave_open: bool,
     table: Array,
     outputs: Array,
-    letter_state: int,
+    letter_states: Array,
     letter_ids: Array,
     word_width: int,
     seen_words: Array,
@@ -240,7 +243,7 @@ def scan(
     columns = np.empty(256, np.uint64)
     for byte in range(len(columns)):
         columns[byte] = table.ctypes.data + uint64(min(byte, NON_ASCII) * table.strides[0])
-    tables = table, columns, outputs, letter_state, letter_ids, uint64(word_width), seen_words
+    tables = table, columns, outputs, letter_states, letter_ids, uint64(word_width), seen_words
     results = out, offsets, refused
     while len(cursors) == LANES and _all_have_rows(cursors, opening):
         lane = _in_turn(spans, columns, outputs, out, cursors)

@@ -15,7 +15,7 @@ def _encode_padded(
     count: int,
     table: Array,
     outputs: Array,
-    letter_state: int,
+    letter_states: Array,
     letter_ids: Array,
     word_width: int,
     seen_words: Array,
@@ -34,7 +34,7 @@ def _encode_padded(
     offsets, refused = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
     cursors = np.zeros((1, CURSOR_SIZE), np.int64)
     cursors[0, LAST_ROW], cursors[0, LIMIT] = count, len(ids)
-    tables = table, outputs, letter_state, letter_ids, word_width, seen_words
+    tables = table, outputs, letter_states, letter_ids, word_width, seen_words
     lane = scan(spans, False, *tables, frame, opening, ids, offsets, refused, cursors)
     longest = 0
     for row in range(count):
