@@ -1,4 +1,4 @@
-"""Threads that work ahead of their reader or behind their writer, and end with them."""
+"""Iterators that work ahead of their reader, in threads that end with them, and when such a helper pays."""
 
 import threading
 from collections import deque

@@ -60,6 +60,15 @@ def test_a_ring_of_any_chain_is_judged_as_rdkit_does():
     assert usual <= {*passed, *refused_by_rdkit(rings)}
 
 
+def test_large_fused_systems_pass_in_any_order_of_atoms():
+    """Their double bonds are found along paths through dozens of atoms."""
+    tokenizer = shared_tokenizer("smiles")
+    grammar, rails = tokenizer.grammar(), "".join(f"cc%{label}" for label in range(10, 30))
+    acene = "c1ccc2" + rails + "cccc" + "".join(f"c%{label}c" for label in range(29, 9, -1)) + "c2c1"
+    for text in tokenizer.randomized([acene, FULLERENE] * 100, seed=0):
+        assert grammar.can_finish(grammar.step(grammar.start, text), 0), text
+
+
 def test_a_long_chain_leaves_a_short_state():
     grammar = shared_tokenizer("smiles").grammar()
     assert grammar.step(grammar.start, "c1" + "ccncsCC" * 50) == grammar.step(grammar.start, "c1" + "ccncsCC" * 51)

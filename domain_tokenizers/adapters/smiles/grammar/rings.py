@@ -17,8 +17,8 @@ PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED = range(7)
 # Whether an atom needs a mate. One that is WILLING may also get its double bond from what is yet to be written.
 SPOKEN_FOR, UNWILLING, WILLING, NEEDY = range(-1, 3)
 MOST_UNDECIDED = 4
-# The paths in a sheet of fused rings are too many to try them all.
-MOST_PATH_STEPS = 20_000
+# The paths in a sheet of fused rings are too many to try them all, so the short ones come first.
+MOST_PATH_STEPS, SHORT_PATH = 20_000, 6
 
 
 def new_scratch() -> Array:
@@ -181,28 +181,34 @@ def _is_ring_bond(state: Array, one: int, other: int) -> bool:
 @inlined
 def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
     """Looks for a path on which each atom takes the mate of the next, and the last one finds a mate or needs none."""
-    depth, scratch[s.ATOM_SIZE * 0 + PATH], scratch[s.ATOM_SIZE * 0 + TRIED] = 0, atom, 0
+    depth, scratch[_record(0) + PATH], scratch[_record(0) + TRIED] = 0, atom, 0
+    deepest, was_cut = SHORT_PATH, False
     for _ in range(MOST_PATH_STEPS):
-        seeker, tried = scratch[s.ATOM_SIZE * depth + PATH], scratch[s.ATOM_SIZE * depth + TRIED]
+        seeker, tried = scratch[_record(depth) + PATH], scratch[_record(depth) + TRIED]
         if tried == s.ATOM_SIZE - s.NEIGHBOURS or not state[seeker + s.NEIGHBOURS + tried]:
-            depth -= 1
-            if depth < 0:
+            if depth:
+                depth -= 1
+            elif was_cut:
+                deepest, was_cut, scratch[_record(0) + TRIED] = 2 * deepest, False, 0
+            else:
                 return False
             continue
         other = state[seeker + s.NEIGHBOURS + tried]
-        scratch[s.ATOM_SIZE * depth + TRIED] += 1
+        scratch[_record(depth) + TRIED] += 1
         if scratch[other + NEED] < WILLING or not _may_be_double(state, seeker, other, scratch):
             continue
         rival = scratch[other + MATE]
         if _is_on_path(other, rival, depth, scratch):
             continue
         if rival and scratch[rival + NEED] == NEEDY:
-            depth += 1
-            scratch[s.ATOM_SIZE * depth + PATH], scratch[s.ATOM_SIZE * depth + TRIED] = rival, 0
+            was_cut |= depth == deepest
+            if depth < deepest:
+                depth += 1
+                scratch[_record(depth) + PATH], scratch[_record(depth) + TRIED] = rival, 0
             continue
         scratch[rival + MATE] = 0
         for place in range(depth, -1, -1):
-            seeker = scratch[s.ATOM_SIZE * place + PATH]
+            seeker = scratch[_record(place) + PATH]
             given_up = scratch[seeker + MATE]
             scratch[seeker + MATE], scratch[other + MATE] = other, seeker
             other = given_up
@@ -211,10 +217,16 @@ def _find_mate(state: Array, atom: int, scratch: Array) -> bool:
 
 
 @inlined
+def _record(place: int) -> int:
+    """A place on a path is kept in the record of the atom with that number."""
+    return s.ATOMS + place * s.ATOM_SIZE
+
+
+@inlined
 def _is_on_path(atom: int, mate: int, depth: int, scratch: Array) -> bool:
     is_on_path = False
     for place in range(depth + 1):
-        is_on_path |= scratch[s.ATOM_SIZE * place + PATH] == atom or scratch[s.ATOM_SIZE * place + PATH] == mate
+        is_on_path |= scratch[_record(place) + PATH] == atom or scratch[_record(place) + PATH] == mate
     return is_on_path
 
 
