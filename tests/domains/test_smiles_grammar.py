@@ -83,6 +83,11 @@ def test_the_search_finds_its_way_out_of_a_corrin(start):
     assert grammar.can_finish(grammar.step(grammar.start, start), 200)
 
 
+def test_no_atom_gets_so_many_bonds_that_rdkit_may_crash():
+    grammar = shared_tokenizer("smiles").grammar()
+    assert [accepts(grammar, "[U]" + "(F)" * bonds) for bonds in (15, 16)] == [True, False]
+
+
 def test_no_ion_gets_more_bonds_than_rdkit_gives_it():
     grammar = shared_tokenizer("smiles").grammar()
     ions = [f"[{element}{charge:+d}]" for element in ELEMENTS for charge in range(-4, 5)]

@@ -22,7 +22,7 @@ MOST_PATH_STEPS, SHORT_PATH = 20_000, 6
 
 
 def new_scratch() -> Array:
-    return np.zeros(s.MOST_SIZE, np.int16)
+    return np.zeros(s.MOST_SIZE, np.int32)
 
 
 @compiled

@@ -12,6 +12,8 @@ from ....engine import Array
 from ....engine.kernels.intrinsics import inlined
 
 MOST_LABELS, MOST_SIZE, MANY_METALS = 40, 32_000, 3
+# With more on one atom, RDKit reads past the end of an array when it ranks atoms, and may crash.
+MOST_BONDS = 15
 
 # The last character. The bond that led to the current atom, and the kind of atom that it came from: a `C` needs them
 # when it turns out to be `Cl`.
@@ -134,7 +136,7 @@ def lowest_free(state: Array, atom: int) -> int:
 
 @inlined
 def most_degree(state: Array, atom: int) -> int:
-    return 4 if state[atom + KIND] == ARENE_S else 3 if is_aromatic(state, atom) else MOST_SIZE
+    return 4 if state[atom + KIND] == ARENE_S else 3 if is_aromatic(state, atom) else MOST_BONDS
 
 
 @inlined
