@@ -19,7 +19,7 @@ from .atoms import (
     VALENCES,
 )
 from .chains import shorten_chain
-from .state import find_closure, is_aromatic, is_open, label_at, lowest_free, most_degree
+from .state import find_closure, is_aromatic, is_open, label_at, lowest_free, most_degree, share_tree
 
 # By bond: the valence that it takes from the atom that it is seen from, and the bond as seen from the other atom.
 ORDERS = np.array([1, 1, 2, 3, 4, 1, 0, 0, 1])
@@ -260,15 +260,10 @@ def _remove_label(state: Array, index: int) -> None:
         state[field] = state[field + s.LABEL_SIZE] if field < end else 0
 
 
-@inlined
-def _share_tree(state: Array, one: int, other: int) -> bool:
-    return state[one + s.ROOT] == state[other + s.ROOT]
-
-
 @compiled
 def _find_rings(state: Array, closure: int) -> None:
     one, other = state[closure + s.ONE_END], state[closure + s.OTHER_END]
-    if _share_tree(state, one, other):
+    if share_tree(state, one, other):
         state[closure + s.IN_RING] = True
         _mark_ring(state, one, other)
         return
@@ -276,9 +271,9 @@ def _find_rings(state: Array, closure: int) -> None:
     for earlier in range(s.ATOMS, closure, s.ATOM_SIZE):
         if state[earlier + s.KIND] == s.CLOSURE and state[earlier + s.JOINS_TREES]:
             near, far = state[earlier + s.ONE_END], state[earlier + s.OTHER_END]
-            if not _share_tree(state, one, near):
+            if not share_tree(state, one, near):
                 near, far = far, near
-            if _share_tree(state, one, near) and _share_tree(state, other, far):
+            if share_tree(state, one, near) and share_tree(state, other, far):
                 state[closure + s.IN_RING] = state[earlier + s.IN_RING] = True
                 _mark_ring(state, one, near)
                 _mark_ring(state, other, far)

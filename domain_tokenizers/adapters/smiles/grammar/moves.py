@@ -10,7 +10,7 @@ from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
 from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
-from .state import is_aromatic, label_at, spare_bonds
+from .state import is_aromatic, label_at, share_tree, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
 PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128
@@ -96,12 +96,12 @@ def is_hasty(state: Array, move: int) -> bool:
     if move == OPEN_BRACKET:
         return not state[s.BOND] and _awaits_ring(state, atom)
     if move == CLOSE_BRANCH:
-        return state[state[s.TOP] + s.ROOT] != state[atom + s.ROOT] and _has_unclosed_ring(state)
+        return not share_tree(state, state[s.TOP], atom) and _has_unclosed_ring(state)
     index = find_label(state, move - LABEL) if move >= LABEL else -1
     if index < 0:
         return False
     opener = state[label_at(index) + s.OPENER]
-    is_apart = state[opener + s.ROOT] != state[atom + s.ROOT] or state[atom + s.KIND] == s.METAL
+    is_apart = not share_tree(state, opener, atom) or state[atom + s.KIND] == s.METAL
     return is_apart and _awaits_ring(state, atom) != _awaits_ring(state, opener)
 
 
@@ -193,7 +193,7 @@ def _has_label_in_tree(state: Array) -> bool:
     has_label = False
     for index in range(state[s.OPEN]):
         opener = state[label_at(index) + s.OPENER]
-        has_label |= state[opener + s.ROOT] == state[state[s.CURRENT] + s.ROOT]
+        has_label |= share_tree(state, opener, state[s.CURRENT])
     return has_label
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ....engine import Array
 from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
-from .state import find_closure, is_active, is_aromatic, is_open, label_at, spare_bonds
+from .state import find_closure, is_active, is_aromatic, is_open, label_at, share_tree, spare_bonds
 
 # The scratch array is laid out like the atoms. Five fields are an atom's, and two are those of a place on a path.
 PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED = range(7)
@@ -175,7 +175,7 @@ def _is_ring_bond(state: Array, one: int, other: int) -> bool:
     child = max(one, other)
     if state[child + s.PARENT] == min(one, other):
         return state[child + s.PARENT_BOND_IN_RING] > 0
-    return state[one + s.ROOT] == state[other + s.ROOT] or state[find_closure(state, one, other) + s.IN_RING] > 0
+    return share_tree(state, one, other) or state[find_closure(state, one, other) + s.IN_RING] > 0
 
 
 @inlined

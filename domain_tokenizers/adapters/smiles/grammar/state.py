@@ -119,6 +119,11 @@ def is_open(state: Array, atom: int) -> bool:
 
 
 @inlined
+def share_tree(state: Array, one: int, other: int) -> bool:
+    return state[one + ROOT] == state[other + ROOT]
+
+
+@inlined
 def find_closure(state: Array, one: int, other: int) -> int:
     first, last = min(one, other), max(one, other)
     for record in range(last + ATOM_SIZE, state[SIZE], ATOM_SIZE):
