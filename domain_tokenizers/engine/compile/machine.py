@@ -134,8 +134,8 @@ class Machine:
     @built_once
     def words(self) -> Words:
         """Empty unless ordinary text is made of them, as under k-mers."""
-        word = self.pipeline.usual_word
-        if not (word and self.pipeline.writes_ids) or self.pipeline.highest_id >> WORD_ID_BITS:
+        word = self.pipeline.usual_word() if self.pipeline.writes_ids else ""
+        if not word or self.pipeline.highest_id >> WORD_ID_BITS:
             return Words()
         walks = {text: self.walk_from(START, text, is_last=False) for text in (word, word + " ")}
         width = next((len(text) for text, end in walks.items() if end and end[0] == START and len(end[1]) == 1), 0)

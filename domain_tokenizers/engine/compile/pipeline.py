@@ -45,8 +45,7 @@ class Pipeline:
     view: View
     highest_id: int
     characters: list[str]
-    # One of the tokens, if most are as many letters as it is. Else empty.
-    usual_word: str
+    tokens: list[str]
     # Whether a character can join the one before it, as under NFC.
     composes: bool
     # Not where the policy numbers each unknown piece that it is shown.
@@ -69,6 +68,13 @@ class Pipeline:
     def alphabet(self) -> list[str]:
         """The characters that ordinary text is likely to be made of."""
         return self.second_pass.letters if self.second_pass else self.characters
+
+    def usual_word(self) -> str:
+        """One of the tokens, if most are as many letters as it is. Else empty."""
+        tokens = set(self.tokens)
+        length = sorted(map(len, tokens))[len(tokens) // 2] if tokens else 0
+        words = [token for token in tokens if len(token) == length and token.isalpha() and token.isascii()]
+        return min(words) if length > 1 and len(words) > len(tokens) * 0.75 else ""
 
     def feed(self, before: State, character: str) -> tuple[State, list[int]]:
         """Passes one character, or END, through all stages."""

@@ -41,13 +41,6 @@ def second_pass_of(spec: Spec, backend: Tokenizer, policy: Policy, size: int) ->
     return None
 
 
-def _usual_word(spec: Spec) -> str:
-    tokens = {*spec["model"]["vocab"], *(token["content"] for token in spec["added_tokens"])}
-    length = sorted(map(len, tokens))[len(tokens) // 2] if tokens else 0
-    words = [token for token in tokens if len(token) == length and token.isalpha() and token.isascii()]
-    return min(words) if length > 1 and len(words) > len(tokens) * 0.75 else ""
-
-
 def _spells_words(model: Spec) -> bool:
     prefix = model.get("continuing_subword_prefix")
     return model["type"] == "WordPiece" and any(token.startswith(prefix) for token in model["vocab"])
@@ -72,8 +65,9 @@ class Restater:
         ]
         characters = [token for token in self.spec["model"]["vocab"] if len(token) == 1 and token.isascii()]
         composes = any(part["type"] in COMPOSING for part in parts_of(self.spec["normalizer"]))
-        alphabet = characters, "" if second_pass else _usual_word(self.spec)
-        pipeline = Pipeline(stages, second_pass, self.view, highest_id, *alphabet, composes, not self.policy.spare_ids)
+        tokens = [*self.spec["model"]["vocab"], *(token["content"] for token in self.spec["added_tokens"])]
+        may_learn_ahead = not self.policy.spare_ids
+        pipeline = Pipeline(stages, second_pass, self.view, highest_id, characters, tokens, composes, may_learn_ahead)
         if pipeline.growth > MAX_GROWTH:
             raise InexpressibleError("a normalizer that makes text many times longer")
         return pipeline

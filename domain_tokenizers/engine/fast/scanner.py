@@ -35,17 +35,15 @@ def walk_rows(machine: Machine, texts: Texts, template: Template) -> tuple[Ragge
 
 
 def scan_time(machine: Machine, size: int, count: int) -> float:
-    return size * _nanoseconds_a_byte(machine) + count * NANOSECONDS_A_ROW
-
-
-def _nanoseconds_a_byte(machine: Machine) -> float:
-    return BY_LETTERS if len(machine.letters.ids) else BY_WORDS if machine.words.width else BY_STEPS
+    a_byte = BY_LETTERS if len(machine.letters.ids) else BY_WORDS if machine.words.width else BY_STEPS
+    return size * a_byte + count * NANOSECONDS_A_ROW
 
 
 def scan_rows(machine: Machine, spans: Array, size: int, template: Template, threads: int) -> tuple[Ragged, Array]:
     """As `walk_rows`, for the `size` bytes at `spans`."""
     count, growth = spans.shape[1], machine.pipeline.growth
-    takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and _nanoseconds_a_byte(machine) == BY_STEPS
+    has_shortcut = len(machine.letters.ids) or machine.words.width
+    takes_turns = size >= max(LONG_ROW * count, ENOUGH_FOR_LANES) and not has_shortcut
     parts = threads * LANES if takes_turns else threads
     # Pages that stay untouched cost nothing.
     out = np.empty(size * growth + count * len(template.frame), machine.pipeline.dtype)
