@@ -61,7 +61,7 @@ def compact_of(cells: Array) -> Array:
 
 
 def _codes_of(text: str) -> Array:
-    """-1 for what is no token. Replacing, from the commonest token on, takes a tenth of the time of the regex."""
+    """-1 for what is no token. Replacing, from the commonest token on, takes a third of the time of the regex."""
     replaced = text
     for code in (PAD, *range(len(TOKENS))):
         replaced = replaced.replace(TOKENS[code], chr(code))

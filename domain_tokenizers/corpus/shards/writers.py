@@ -91,7 +91,7 @@ class ParquetShard:
             return
         table = pa.concat_tables(self._tables)
         self._writer = self._writer or _parquet_writer(self._files[0], table.schema)
-        # The writer needs some twenty bytes for each id of a group.
+        # The writer's memory goes with the size of a group.
         groups = max(round(self._held_ids / ROW_GROUP_IDS), 1)
         self._in_background(partial(self._writer.write_table, row_group_size=-(-len(table) // groups)), table)
         self._tables, self._held_rows, self._held_ids = [], 0, 0
