@@ -143,15 +143,15 @@ def quality(names, molecules, count):
     table(f"{count:,} samples of at most {LIMIT} tokens", headings, rows())
 
 
-def cost(names, molecules, steps):
-    """The rows follow the small trained model, or none, while a model of GPT-2's size sets the time of a step."""
+def cost(names, molecules):
+    """The rows follow a small model, trained or not. A model of GPT-2's size is timed over as many steps."""
 
     def row(name, is_trained, size, rows):
         tokenizer, spent = dt.load(name), []
         guide = trained_model(tokenizer, name, molecules) if is_trained else small_model(tokenizer)
         model, processor = new_model(tokenizer, vocab_size=size or len(tokenizer)), constrain(tokenizer, LIMIT)
         prompt = tokenizer.prompt([""] * rows, return_tensors="pt")
-        options = {"do_sample": True, "top_k": 0, "max_new_tokens": steps, "min_new_tokens": steps}
+        options = {"do_sample": True, "top_k": 0}
 
         def timed(input_ids, scores):
             padded = torch.nn.functional.pad(scores, (0, model.config.vocab_size - len(tokenizer)), value=-torch.inf)
@@ -160,11 +160,11 @@ def cost(names, molecules, steps):
             spent.append(time.perf_counter() - start)
             return padded[:, : len(tokenizer)]
 
-        guide.generate(**prompt, **options | {"min_new_tokens": 0, "max_new_tokens": LIMIT}, logits_processor=[timed])
+        guide.generate(**prompt, **options, max_new_tokens=LIMIT, logits_processor=[timed])
         start = time.perf_counter()
-        model.generate(**prompt, **options)
+        model.generate(**prompt, **options, min_new_tokens=len(spent), max_new_tokens=len(spent))
         # The first call reads the prompt, and may load the kernels.
-        step, added = (time.perf_counter() - start) / steps, sum(spent[1:]) / len(spent[1:])
+        step, added = (time.perf_counter() - start) / len(spent), sum(spent[1:]) / len(spent[1:])
         kind = "trained" if is_trained else "untrained"
         return (
             Path(name).name,
@@ -188,10 +188,9 @@ if __name__ == "__main__":
     parser.add_argument("tokenizers", nargs="*", default=["smiles", "smiles-atoms"])
     parser.add_argument("--only", choices=["quality", "cost"])
     parser.add_argument("--samples", type=int, default=1000, help=f"a multiple of {ROWS_AT_ONCE}")
-    parser.add_argument("--steps", type=int, default=10, help="of the large model")
     arguments = parser.parse_args()
     training_set = [record["text"] for record in read_records(dt.load("smiles"), arguments.file)]
     if arguments.only != "cost":
         quality(arguments.tokenizers, training_set, arguments.samples)
     if arguments.only != "quality":
-        cost(arguments.tokenizers, training_set, arguments.steps)
+        cost(arguments.tokenizers, training_set)

@@ -4,12 +4,14 @@ import random
 import re
 
 import pytest
+import torch
 from generation import assert_passes, sample
 from rdkit import Chem, rdBase
 from support import SHARED, SMILES_COLUMNS, needs_shared, real_smiles, shared_tokenizer
 
 import domain_tokenizers as dt
 from domain_tokenizers.adapters.smiles.grammar.atoms import ELEMENTS
+from domain_tokenizers.training import constrain
 
 SOUND = r"""
     c1ccccc1 c1cc[nH]c1 Cn1ccnc1 c1ccc2ccccc2c1 c1ccc2cccc2cc1 O=c1cccc[nH]1 c1ccccc1c1ccccc1 c(c1)cccc1 c1cc[o+]cc1
@@ -25,7 +27,7 @@ FULLERENE = (
 UNSOUND = """
     c1cccc1 c1ccnc1 cc Cc1ccccc1c c1cccc1c1cccc1 c1ccccc1(C)C Cn1ccccc1 C(C)(C)(C)(C)C CN(C)(C)C CN(C)=O CO(C)C FF(F)
     C=Cl [CH5] [NH4] C[O-]C CCl=O OCl(=O)C C[H]C C11 C1C1 C12CC12 c1ccccc:C1 C( C1 C=
-    [Zn]n1(->[Pt])cccc1 S1~SO1 CN(#N=O)C
+    [Zn]n1(->[Pt])cccc1 S1~SO1 CN(#N=O)C c1[W][cH]1->[W] c1[cH](->[W])[W]1
 """
 
 
@@ -49,6 +51,10 @@ def test_sound_molecules_pass_and_unsound_ones_do_not():
     assert [text for text in sound + unsound if accepts(grammar, text)] == sound
 
 
+def test_a_cage_passes_token_by_token_with_little_room():
+    assert_passes(shared_tokenizer("smiles"), shared_tokenizer("smiles").randomized([FULLERENE] * 3, seed=0), spare=20)
+
+
 def test_a_ring_of_any_chain_is_judged_as_rdkit_does():
     grammar, links = shared_tokenizer("smiles").grammar(), ["c", "c", "n", "s", "C", "-c", "c(=O)", "n(C)"]
     generator = random.Random(0)
@@ -69,9 +75,20 @@ def test_large_fused_systems_pass_in_any_order_of_atoms():
         assert grammar.can_finish(grammar.step(grammar.start, text), 0), text
 
 
-def test_a_long_chain_leaves_a_short_state():
+@pytest.mark.parametrize("links", ["ccncsCC", "[Zn]C[Fe][Sn]"])
+def test_a_long_chain_leaves_a_short_state(links):
     grammar = shared_tokenizer("smiles").grammar()
-    assert grammar.step(grammar.start, "c1" + "ccncsCC" * 50) == grammar.step(grammar.start, "c1" + "ccncsCC" * 51)
+    assert grammar.step(grammar.start, "c1" + links * 50) == grammar.step(grammar.start, "c1" + links * 51)
+
+
+def test_what_a_row_may_write_depends_on_no_other_row():
+    tokenizer, generator = shared_tokenizer("smiles-atoms"), torch.Generator().manual_seed(0)
+    together, alone = constrain(tokenizer, 60), [constrain(tokenizer, 60) for _ in range(8)]
+    ids, scores = tokenizer.prompt([""] * 8, "pt")["input_ids"], torch.zeros(8, len(tokenizer))
+    for _ in range(60):
+        masked = together(ids, scores)
+        assert masked.equal(torch.cat([one(row[None], scores[:1]) for one, row in zip(alone, ids, strict=True)]))
+        ids = torch.cat([ids, masked.softmax(-1).multinomial(1, generator=generator)], dim=1)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +123,7 @@ def test_no_ion_gets_more_bonds_than_rdkit_gives_it():
         ("smiles", 30, {"[": 5, "@": 4, "H": 2, "+": 1}),
         ("smiles", 30, {"c": 5, "n": 4, "1": 3, "2": 3, "(": 3, ")": 3, "=": 2, "O": 2}),
         ("smiles-atoms", 20, {"1": 5, "(": 5, "[": 5}),
+        ("smiles-atoms", 30, {"c": 6, "n": 5, "1": 4, "2": 4, "(": 5, ".": 4}),
     ],
 )
 def test_rdkit_reads_every_sample(preset, budget, bias, valence):

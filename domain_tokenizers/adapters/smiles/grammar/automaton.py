@@ -1,7 +1,8 @@
-"""The grammar as `constrain` sees it. A state is the bytes of the array that `state.py` describes."""
+"""The grammar as `constrain` sees it."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +12,9 @@ from ....engine.runtime import jit
 from ...grammar import Grammar
 from ...vocabulary import common_length
 from . import state as s
-from .moves import NEVER, move_costs, tokens_of
-from .search import MOVE, NOT_FOUND, Tokens, find_endings, new_workspace, read_text
+from .moves import NEVER, NO_MOVE, move_costs, tokens_of
+from .search import MOVE, NOT_FOUND, new_workspace
+from .tokens import ENDING_SIZE, Endings, Tokens, find_endings, read_text
 
 # They work in the grammar's one workspace, so they keep the interpreter's lock.
 _read_text, _find_endings = jit(read_text, nogil=False), jit(find_endings, nogil=False)
@@ -25,13 +27,26 @@ FOREIGN, FOREIGN_CHARACTER = "?", re.compile(r"[^-A-Za-z0-9()\[\]=#$:/\\~.<>%@+*
 LONG_RUN, ATOM_RUN = re.compile("[A-Za-z]{4,}"), re.compile("[lr]?(?:Cl|Br|[BCNOPSFIbcnops])+")
 
 
-class SmilesGrammar(Grammar[bytes]):
+NO_ENDINGS = Endings(np.zeros(0, np.int64), np.zeros((0, ENDING_SIZE), np.uint8))
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Molecule:
+    """The endings are handed down a row, and never to another, so that no row's tokens depend on those of others."""
+
+    fields: bytes  # The array that `state.py` describes.
+    last_token: str = field(default="", compare=False)
+    endings_before: Endings = field(default=NO_ENDINGS, compare=False)
+    endings: Endings = field(default=NO_ENDINGS, compare=False)  # Once the next token is being chosen.
+
+
+class SmilesGrammar(Grammar[Molecule]):
     def __init__(self, spellings: Collection[str], reactions: bool, valence: bool) -> None:
         """`spellings` are those of the tokens that the model has."""
-        self.start = s.empty_state(reactions, valence).tobytes()
+        self.start = Molecule(s.empty_state(reactions, valence).tobytes())
         self._spellings, self._work = spellings, new_workspace(move_costs(spellings))
         self._no_token = _as_tokens([""])
-        self._bracket_atoms: dict[bytes | None, str] = {}
+        self._bracket_atoms: dict[Molecule | None, str] = {}
         # By state: the rest of an ending that a row had to follow, because the search found none of its own.
         self._endings: dict[bytes, list[str]] = {}
 
@@ -43,43 +58,50 @@ class SmilesGrammar(Grammar[bytes]):
             return (FOREIGN,)
         return (CHAIN_LINKS.sub("C", token),)
 
-    def step(self, state: bytes, symbol: str) -> bytes | None:
+    def step(self, state: Molecule, symbol: str) -> Molecule | None:
         size = _read_text(_as_array(state), _as_characters(symbol), self._work.states, self._work.scratch)
-        return self._work.states[0, :size].tobytes() if size else None
+        return Molecule(self._work.states[0, :size].tobytes(), symbol, state.endings) if size else None
 
-    def permits(self, state: bytes, following: bytes) -> bool:
+    def permits(self, state: Molecule, following: Molecule) -> bool:
         return _as_array(following)[s.IS_REACTION] == _as_array(state)[s.IS_REACTION]
 
-    def can_finish(self, state: bytes, symbols: int) -> bool:
-        is_found = self._count_moves(state, symbols) != NOT_FOUND
-        return is_found or (state in self._endings and len(self._endings[state]) <= symbols)
+    def after_prompt(self, state: Molecule, prompt: int) -> Molecule:
+        return Molecule(state.fields)
 
-    def choices(self, tokens: Sequence[Sequence[str]]) -> Callable[[bytes, int], Array]:
+    def can_finish(self, state: Molecule, symbols: int) -> bool:
+        if _as_array(state)[s.OPEN] > symbols:
+            return False
+        is_found = self._find(state, symbols, self._no_token, NO_ENDINGS).rows[0] != NOT_FOUND
+        return is_found or (state.fields in self._endings and len(self._endings[state.fields]) <= symbols)
+
+    def choices(self, tokens: Sequence[Sequence[str]]) -> Callable[[Molecule, int], Array]:
         texts, places = np.unique(["".join(symbols) for symbols in tokens], return_inverse=True)
         sorted_tokens = _as_tokens(texts.tolist())
 
-        def choose(state: bytes, room: int) -> Array:
-            allowed = _find_endings(_as_array(state), min(room, NEVER - 1), sorted_tokens, self._work) != NOT_FOUND
-            return (allowed if allowed.any() else texts == self._next_of_ending(state, room + 1))[places]
+        def choose(state: Molecule, room: int) -> Array:
+            state.endings = self._find(state, room, sorted_tokens, state.endings_before)
+            if len(state.endings.moves):
+                return state.endings.rows[places] != NOT_FOUND
+            rows, moves = state.endings_before
+            own = Endings(rows[texts == state.last_token], moves) if len(rows) else NO_ENDINGS
+            return texts[places] == self._next_of_ending(state, room + 1, own)
 
         return choose
 
-    def _count_moves(self, state: bytes, room: int) -> int:
-        return int(_find_endings(_as_array(state), min(room, NEVER - 1), self._no_token, self._work)[0])
+    def _find(self, state: Molecule, room: int, tokens: Tokens, earlier: Endings) -> Endings:
+        return Endings(*_find_endings(_as_array(state), min(room, NEVER - 1), tokens, earlier, self._work))
 
-    def _next_of_ending(self, state: bytes, room: int) -> str | None:
+    def _next_of_ending(self, state: Molecule, room: int, own: Endings) -> str | None:
         """The search may miss an ending that it found a token earlier. So the one that let this state in is kept to."""
-        moves = self._count_moves(state, room)
-        if moves == NOT_FOUND:
-            ending = self._endings.get(state, [])
-        else:
-            path = self._work.path[1 : moves + 1, MOVE].tolist()
+        ending = self._endings.get(state.fields, [])
+        for moves in self._find(state, room, self._no_token, own).moves.tolist():
+            path = self._work.path[1 : moves.index(NO_MOVE, 1), MOVE].tolist()
             ending = [token for move in path for token in tokens_of(move, self._spellings)]
         if ending[:2] == [">", ">"] and ">" not in self._spellings:
             ending = [">>", *ending[2:]]
         if not ending or (following := self.step(state, ending[0])) is None:
             return None
-        self._endings[following] = min(ending[1:], self._endings.get(following, ending), key=len)
+        self._endings[following.fields] = min(ending[1:], self._endings.get(following.fields, ending), key=len)
         return ending[0]
 
 
@@ -88,8 +110,8 @@ def _as_tokens(texts: list[str]) -> Tokens:
     return Tokens(_as_characters("".join(texts)), np.cumsum([0, *map(len, texts)]), np.array(shared))
 
 
-def _as_array(state: bytes) -> Array:
-    return np.frombuffer(state, np.int16)
+def _as_array(state: Molecule) -> Array:
+    return np.frombuffer(state.fields, np.int16)
 
 
 def _as_characters(text: str) -> Array:

@@ -2,6 +2,7 @@
 
 A link is an atom that can get no more bonds, and whose one child is the next record. Links in a row end up in a ring
 together or not at all, so one aromatic link can stand for the others. And one shows that two atoms are not bonded.
+A spent atom at the end of a tree goes too, as in a chain of metals.
 """
 
 from ....engine import Array
@@ -21,11 +22,10 @@ def shorten_chain(state: Array) -> None:
 def _simplify(state: Array, last: int) -> bool:
     """False if there was nothing to do."""
     earlier = last - s.ATOM_SIZE
-    if not _is_link(state, last):
-        return False
-    if state[last + s.KIND] == s.SPENT:
-        return state[last + s.ROOT] != last and not is_open(state, state[last + s.PARENT]) and _drop_from(state, last)
-    if not (_is_link(state, earlier) and is_aromatic(state, earlier) and is_aromatic(state, last)):
+    if state[state[s.CURRENT] + s.PARENT] == last and state[last + s.KIND] == s.SPENT:
+        parent, is_root = state[last + s.PARENT], state[state[s.CURRENT] + s.ROOT] == last
+        return parent > 0 and not is_root and not is_open(state, parent) and _drop_from(state, last)
+    if not (_is_aromatic_link(state, last) and _is_aromatic_link(state, earlier)):
         return False
     if state[earlier + s.FREE] == state[last + s.FREE] == 0:
         return _drop_from(state, last)
@@ -46,6 +46,11 @@ def _is_link(state: Array, atom: int) -> bool:
 
 
 @inlined
+def _is_aromatic_link(state: Array, atom: int) -> bool:
+    return _is_link(state, atom) and is_aromatic(state, atom)
+
+
+@inlined
 def _has_aromatic_parent(state: Array, atom: int) -> bool:
     """Whether the bond to it is aromatic. That bond is an atom's first."""
     return state[atom + s.NEIGHBOURS] == state[atom + s.PARENT] > 0
@@ -58,6 +63,7 @@ def _drop_from(state: Array, first: int) -> bool:
     for field in range(s.ATOM_SIZE):
         state[first + field] = state[atom + field]
     state[first + s.PARENT], state[s.CURRENT], state[s.SIZE] = parent, first, first + s.ATOM_SIZE
+    state[first + s.ROOT] = min(state[first + s.ROOT], first)
     state[s.UNSETTLED] = min(state[s.UNSETTLED], first)
     if state[first + s.NEIGHBOURS]:
         state[first + s.NEIGHBOURS] = parent

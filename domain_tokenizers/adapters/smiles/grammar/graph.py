@@ -211,6 +211,11 @@ def _take(state: Array, atom: int, order: int, other_kind: int) -> bool:
         # RDKit takes one bond to a metal for dative, if the atom has no valence left for it.
         state[atom + s.KIND] = s.LIGAND
         state[atom + s.FREE] += 1
+    if kind == s.ARENE and other_kind == s.METAL:
+        # Beside a dative bond, RDKit makes a plain one dative too, which may break the ring.
+        before, state[atom + s.TO_METAL] = state[atom + s.TO_METAL], s.SINGLE if order else s.GIVES
+        if before and before != state[atom + s.TO_METAL]:
+            return False
     if order == 2 and other_kind == s.OXO_ATOM:
         state[atom + s.OXO] += 1
     state[atom + s.FREE] -= order

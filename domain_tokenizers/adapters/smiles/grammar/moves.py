@@ -9,7 +9,7 @@ from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
-from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label
+from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label, read, read_label
 from .state import is_aromatic, label_at, share_tree, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
@@ -59,6 +59,25 @@ def fewest_tokens(state: Array, costs: Array) -> int:
     if state[s.LAST] == s.SIDE:
         return max(fewest, 1)
     return fewest + (state[s.LAST] != s.ATOM or (state[s.BOND] > 0 and not state[s.OPEN]))
+
+
+@inlined
+def is_out_of_room(state: Array, room: int, costs: Array) -> bool:
+    """Open labels also need valence to close at. A further carbon adds two, and one that is due anyway four."""
+    spare_tokens = room - fewest_tokens(state, costs)
+    lacking = state[s.OPEN] - 2 * spare_tokens - 4 * (state[s.LAST] != s.ATOM or state[s.BOND] > 0)
+    if spare_tokens < 0 or lacking <= 0 or state[s.BRACKET] or state[s.WIDE] or not state[s.CHECKS_VALENCE]:
+        return spare_tokens < 0
+    atom = state[s.CURRENT] or state[s.TOP]
+    while atom:
+        lacking -= spare_bonds(state, atom)
+        atom = state[atom + s.BELOW] - 1 if state[atom + s.BELOW] else state[s.TOP]
+    return lacking > 0
+
+
+@compiled
+def make_move(state: Array, move: int, scratch: Array) -> bool:
+    return read_label(state, move - LABEL) if move >= LABEL else read(state, move, scratch)
 
 
 @inlined
@@ -127,7 +146,7 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
         return CLOSE_BRANCH if state[s.DEPTH] else ARROW if _missing_arrows(state) else NO_MOVE
     if rank in (NEEDED_RING, EXTRA_RING) and is_watching and state[s.LAST] == s.ATOM and _can_bond(state):
         is_due = not _has_label_in_tree(state) and _lacks_ring(state) == (rank == NEEDED_RING)
-        return _unused_label(state, costs) if is_due else NO_MOVE
+        return unused_label(state, costs) if is_due else NO_MOVE
     if rank == DATIVE_BOND and follows_atom and state[state[s.CURRENT] + s.KIND] == s.METAL:
         return HALF_ARROW if _has_open_donor(state, 0) else NO_MOVE
     if rank in (BEST_ATOM, OTHER_ATOM) and is_watching and _can_bond(state):
@@ -198,7 +217,7 @@ def _has_label_in_tree(state: Array) -> bool:
 
 
 @compiled
-def _unused_label(state: Array, costs: Array) -> int:
+def unused_label(state: Array, costs: Array) -> int:
     for name in NAMES_BY_LENGTH:
         if costs[LABEL + name] < NEVER and find_label(state, name) < 0:
             return LABEL + name

@@ -34,29 +34,36 @@ def is_sound(state: Array, is_final: bool, scratch: Array) -> bool:
     choice = 0
     while True:
         undecided = _count_ports(state, is_final, choice, scratch)
-        if _can_kekulise(state, is_final, scratch):
+        may_have_rings, is_closed = _weigh_atoms(state, is_final, scratch)
+        if may_have_rings and _can_kekulise(state, scratch):
+            if is_closed and not is_final and _mates_share_rings(state, scratch):
+                state[s.UNSETTLED] = 0
             return True
         choice += 1
-        if choice == 1 << undecided:
+        # The first choice has the most ports.
+        if choice == 1 << undecided or (choice == 1 and not may_have_rings):
             return False
 
 
-@compiled
-def _can_kekulise(state: Array, is_final: bool, scratch: Array) -> bool:
-    first = state[s.UNSETTLED]
-    is_settled = True
-    for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
+@inlined
+def _weigh_atoms(state: Array, is_final: bool, scratch: Array) -> tuple[bool, bool]:
+    """Whether each may have what it needs, and whether all are closed and in their rings."""
+    is_closed = True
+    for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
         if is_aromatic(state, atom) or state[atom + s.FREE] < 0:
             may_change = not is_final and is_open(state, atom)
             if not _weigh_atom(state, atom, may_change, scratch):
-                return False
-            is_settled &= not may_change and (state[atom + s.IN_RING] or not is_aromatic(state, atom))
+                return False, False
+            is_closed &= not may_change and (state[atom + s.IN_RING] > 0 or not is_aromatic(state, atom))
+    return True, is_closed
+
+
+@inlined
+def _can_kekulise(state: Array, scratch: Array) -> bool:
     _count_labels_as_mates(state, scratch)
-    for atom in range(first, state[s.SIZE], s.ATOM_SIZE):
+    for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
         if scratch[atom + NEED] == NEEDY and not scratch[atom + MATE] and not _find_mate(state, atom, scratch):
             return False
-    if is_settled and not is_final and _mates_share_rings(state, scratch):
-        state[s.UNSETTLED] = 0
     return True
 
 

@@ -67,8 +67,9 @@ ATOMS = LABELS + MOST_LABELS * LABEL_SIZE
     BELOW,  # While a branch is open at this atom, 1 more than the TOP before it.
     OPENED,  # Its open labels.
     MAY_GIVE,  # A nitrogen in brackets. RDKit writes its dative ring bond only where the label closes.
+    TO_METAL,  # Of an ARENE: SINGLE or GIVES, once it has a bond to a metal.
     NEIGHBOURS,  # The first of three places for the atoms to which it has aromatic bonds.
-) = range(12)
+) = range(13)
 ATOM_SIZE = NEIGHBOURS + 3
 
 # Values of KIND. SPENT is an atom that nothing can bond to any more. A CLOSURE is no atom but a bond outside the trees.
