@@ -122,8 +122,11 @@ class BinShard(ParquetShard):
         self._hold(table.append_column("length", pa.array(ids.lengths)), 0)
 
     def _write_ids(self, ids: Array) -> None:
-        for at in range(0, len(ids), IDS_IN_CACHE):
-            self._files[1].write(ids[at : at + IDS_IN_CACHE].astype(stored_type(self._options), copy=False))
+        """The system takes a stretch fastest if it starts at a multiple of its size."""
+        stored = stored_type(self._options)
+        to_boundary = -self._files[1].tell() // stored.itemsize % IDS_IN_CACHE
+        for stretch in np.split(ids, range(to_boundary, len(ids), IDS_IN_CACHE)):
+            self._files[1].write(stretch.astype(stored, copy=False))
 
 
 class MegatronShard(BinShard):
