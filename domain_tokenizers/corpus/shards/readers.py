@@ -16,7 +16,8 @@ from ..storage.inputs import MANIFEST
 from ..storage.location import Location
 from .manifest import Manifest, ShardEntry
 from .output import Output
-from .writers import SHARD_FORMATS, id_lists, stored_type
+from .parquet.writer import id_lists
+from .writers import SHARD_FORMATS, stored_type
 
 BATCH_IDS = 1 << 22
 RUN_AGAIN = "run the same `domtok encode` command again"

@@ -11,11 +11,9 @@ Loss weights are in `_rows/SPLIT-*.weights`, a little-endian float32 for each id
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...engine import Array
 from ...engine.ragged import COPY, assemble
@@ -24,8 +22,9 @@ from ..threads import has_free_core
 from . import megatron
 from .manifest import Options, ShardFormat
 from .output import Output
+from .parquet.writer import TableWriter
 
-ROW_GROUP_ROWS, ROW_GROUP_IDS = 1 << 16, 1 << 20
+ROW_GROUP_ROWS, ROW_GROUP_IDS = 1 << 16, 1 << 22
 IDS_IN_CACHE = 1 << 18
 WEIGHTS = ".weights"
 
@@ -37,7 +36,7 @@ class ParquetShard:
         self._output, self._options = output, options
         self._drafts = {name: output.draft() for name in self.file_names(stem, options)}
         self._files = [pa.OSFile(str(draft), "wb") for draft in self._drafts.values()]
-        self._writer: pq.ParquetWriter | None = None
+        self._writer = TableWriter(self._files[0])
         self._background = ThreadPoolExecutor(1)
         self._writing: Future[object] | None = None
         self._tables: list[pa.Table] = []
@@ -58,15 +57,15 @@ class ParquetShard:
     def finish(self) -> None:
         self._write_row_group()
         self._wait()
+        self._writer.finish()
         self.close()
         for name, draft in self._drafts.items():
             (self._output.folder / name).take_over(draft)
 
     def close(self) -> None:
         self._background.shutdown()
-        for file in (self._writer, *self._files):
-            if file is not None:
-                file.close()
+        for file in self._files:
+            file.close()
 
     def _hold(self, table: pa.Table, ids: int) -> None:
         self._tables.append(table)
@@ -90,11 +89,14 @@ class ParquetShard:
         if not self._tables:
             return
         table = pa.concat_tables(self._tables)
-        self._writer = self._writer or _parquet_writer(self._files[0], table.schema)
-        # The writer's memory goes with the size of a group.
-        groups = max(round(self._held_ids / ROW_GROUP_IDS), 1)
-        self._in_background(partial(self._writer.write_table, row_group_size=-(-len(table) // groups)), table)
+        # Readers hold a whole group in memory.
+        size = -(-len(table) // max(round(self._held_ids / ROW_GROUP_IDS), 1))
+        self._in_background(self._write_groups, [table[at : at + size] for at in range(0, len(table), size)])
         self._tables, self._held_rows, self._held_ids = [], 0, 0
+
+    def _write_groups(self, groups: list[pa.Table]) -> None:
+        for group in groups:
+            self._writer.write_group(group)
 
 
 class BinShard(ParquetShard):
@@ -165,24 +167,3 @@ SHARD_FORMATS: dict[ShardFormat, type[ParquetShard]] = {
 
 def stored_type(options: Options) -> np.dtype:
     return np.dtype(options["dtype"]).newbyteorder("<")
-
-
-def id_lists(schema: pa.Schema) -> list[str]:
-    """A table's own column may be called `labels` too, but it comes after `start`."""
-    return [name for name in schema.names[: schema.names.index("start")] if name in ("input_ids", "labels")]
-
-
-def _parquet_writer(file: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
-    """Statistics on ids help no query. A dictionary of them, or of names, halves the speed.
-
-    BYTE_STREAM_SPLIT would be a little faster and smaller than DELTA_BINARY_PACKED, but is newer than many readers.
-    """
-    return pq.ParquetWriter(
-        file,
-        schema,
-        compression="zstd",
-        write_statistics=False,
-        write_batch_size=1 << 16,
-        use_dictionary=[name for name in schema.names if name not in ("id", "description", *id_lists(schema))],
-        column_encoding={f"{name}.list.element": "DELTA_BINARY_PACKED" for name in id_lists(schema)},
-    )
