@@ -10,7 +10,7 @@ from . import state as s
 from .atoms import BRACKET_LENGTHS, BRACKET_MOVES, BRACKET_START
 from .graph import written_bond
 from .reader import ARROW, CLOSE_BRANCH, LETTER_C, MINUS, OPEN_BRACKET, PERIOD, ZERO, find_label, read, read_label
-from .state import is_aromatic, label_at, share_tree, spare_bonds
+from .state import is_aromatic, label_at, next_active, share_tree, spare_bonds
 
 # A move is a character, or LABEL plus the name of a ring label.
 PAST_LAST_MOVE, NO_MOVE, LABEL = -1, 0, 128
@@ -71,7 +71,7 @@ def is_out_of_room(state: Array, room: int, costs: Array) -> bool:
     atom = state[s.CURRENT] or state[s.TOP]
     while atom:
         lacking -= spare_bonds(state, atom)
-        atom = state[atom + s.BELOW] - 1 if state[atom + s.BELOW] else state[s.TOP]
+        atom = next_active(state, atom)
     return lacking > 0
 
 
@@ -115,22 +115,13 @@ def is_hasty(state: Array, move: int) -> bool:
     if move == OPEN_BRACKET:
         return not state[s.BOND] and _awaits_ring(state, atom)
     if move == CLOSE_BRANCH:
-        return not share_tree(state, state[s.TOP], atom) and _has_unclosed_ring(state)
+        return not share_tree(state, state[s.TOP], atom) and _lacks_ring(state, in_current_tree=True)
     index = find_label(state, move - LABEL) if move >= LABEL else -1
     if index < 0:
         return False
     opener = state[label_at(index) + s.OPENER]
     is_apart = not share_tree(state, opener, atom) or state[atom + s.KIND] == s.METAL
     return is_apart and _awaits_ring(state, atom) != _awaits_ring(state, opener)
-
-
-@inlined
-def _has_unclosed_ring(state: Array) -> bool:
-    """In the current tree."""
-    root, has_one = state[state[s.CURRENT] + s.ROOT], False
-    for atom in range(root, state[s.SIZE], s.ATOM_SIZE):
-        has_one |= state[atom + s.ROOT] == root and _awaits_ring(state, atom)
-    return has_one
 
 
 @inlined
@@ -145,7 +136,7 @@ def _other_move(state: Array, rank: int, costs: Array) -> int:
     if rank == CLOSE and not bond:
         return CLOSE_BRANCH if state[s.DEPTH] else ARROW if _missing_arrows(state) else NO_MOVE
     if rank in (NEEDED_RING, EXTRA_RING) and is_watching and state[s.LAST] == s.ATOM and _can_bond(state):
-        is_due = not _has_label_in_tree(state) and _lacks_ring(state) == (rank == NEEDED_RING)
+        is_due = not _has_label_in_tree(state) and _lacks_ring(state, in_current_tree=False) == (rank == NEEDED_RING)
         return unused_label(state, costs) if is_due else NO_MOVE
     if rank == DATIVE_BOND and follows_atom and state[state[s.CURRENT] + s.KIND] == s.METAL:
         return HALF_ARROW if _has_open_donor(state, 0) else NO_MOVE
@@ -179,10 +170,10 @@ def _missing_arrows(state: Array) -> int:
 
 
 @compiled
-def _lacks_ring(state: Array) -> bool:
+def _lacks_ring(state: Array, in_current_tree: bool) -> bool:
     lacks = False
-    for atom in range(state[s.UNSETTLED], state[s.SIZE], s.ATOM_SIZE):
-        lacks |= _awaits_ring(state, atom)
+    for atom in range(state[s.UNSETTLED] or state[s.SIZE], state[s.SIZE], s.ATOM_SIZE):
+        lacks |= _awaits_ring(state, atom) and (not in_current_tree or share_tree(state, atom, state[s.CURRENT]))
     return lacks
 
 

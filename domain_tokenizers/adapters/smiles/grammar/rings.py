@@ -10,7 +10,7 @@ import numpy as np
 from ....engine import Array
 from ....engine.kernels.intrinsics import compiled, inlined
 from . import state as s
-from .state import find_closure, is_active, is_aromatic, is_open, label_at, share_tree, spare_bonds
+from .state import find_closure, is_active, is_aromatic, is_open, label_at, next_active, share_tree, spare_bonds
 
 # The scratch array is laid out like the atoms. Five fields are an atom's, and two are those of a place on a path.
 PORTS_UNDER, TREE_PORTS, TREE_CAN_GROW, NEED, MATE, PATH, TRIED = range(7)
@@ -93,7 +93,7 @@ def _count_ports(state: Array, is_final: bool, choice: int, scratch: Array) -> i
         if is_port:
             _add_port(state, atom, scratch)
             scratch[state[atom + s.ROOT] + TREE_CAN_GROW] = True
-        atom = state[atom + s.BELOW] - 1 if state[atom + s.BELOW] else state[s.TOP]
+        atom = next_active(state, atom)
     if state[s.IS_COMPLEX]:
         _count_closures_as_ports(state, scratch)
     for atom in range(state[s.SIZE] - s.ATOM_SIZE, first, -s.ATOM_SIZE):

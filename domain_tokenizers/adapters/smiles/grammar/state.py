@@ -114,6 +114,12 @@ def is_active(state: Array, atom: int) -> bool:
 
 
 @inlined
+def next_active(state: Array, atom: int) -> int:
+    """The atom that the text will come back to after this one."""
+    return state[atom + BELOW] - 1 if state[atom + BELOW] else state[TOP]
+
+
+@inlined
 def is_open(state: Array, atom: int) -> bool:
     """Whether the atom may still get a bond."""
     return is_active(state, atom) or state[atom + OPENED] > 0
