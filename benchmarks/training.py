@@ -152,9 +152,11 @@ def constraint():
             spent.append(time.perf_counter() - start)
             return scores
 
+        prompt = tokenizer.prompt([""] * ROWS, return_tensors="pt")
+        # The first use in a process loads the kernels, and the very first compiles them.
+        model.generate(**prompt, max_new_tokens=2, logits_processor=[constrain(tokenizer, STEPS)])
         gc.collect()  # Of what building the model left behind.
         start = time.perf_counter()
-        prompt = tokenizer.prompt([""] * ROWS, return_tensors="pt")
         model.generate(**prompt, do_sample=True, max_new_tokens=STEPS, logits_processor=[timed])
         step, added = (time.perf_counter() - start - sum(spent)) / len(spent), sum(spent) / len(spent)
         return name, duration(step), duration(added), f"{added / step:.1%}"
