@@ -19,8 +19,8 @@ class Recording(transformers.Trainer):
         return super().training_step(model, inputs, *args)
 
 
-def batches_of_a_run(folder, rows, collator, workers=0, checkpoint=None):
-    """Eight steps, with a checkpoint after four."""
+def batches_of_a_run(folder, rows, collator, workers=None, checkpoint=None):
+    """Eight steps, with a checkpoint after four. `workers` says how two of them are started."""
     size = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=9, **size))
     settings = transformers.TrainingArguments(
@@ -28,7 +28,8 @@ def batches_of_a_run(folder, rows, collator, workers=0, checkpoint=None):
         max_steps=8,
         save_steps=4,
         per_device_train_batch_size=2,
-        dataloader_num_workers=workers,
+        dataloader_num_workers=2 if workers else 0,
+        dataloader_multiprocessing_context=workers,
         dataloader_pin_memory=False,
         remove_unused_columns=False,
         disable_tqdm=True,
@@ -39,7 +40,7 @@ def batches_of_a_run(folder, rows, collator, workers=0, checkpoint=None):
     return trainer.batches
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [None, "fork", "forkserver"])
 @pytest.mark.parametrize(("seed", "steps_an_epoch"), [(0, 8), (0, 4), (None, 8)])
 def test_masks_are_not_replayed(seed, steps_an_epoch, workers, tmp_path):
     tokenizer, rows = shared_tokenizer("dna", mask_token="[MASK]"), ["ACGT" * 30] * 2 * steps_an_epoch
@@ -61,7 +62,7 @@ def test_masks_are_not_replayed_in_a_loop_of_ones_own():
     assert first.tolist() != later.tolist()
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [None, "fork", "forkserver"])
 def test_windows_come_as_they_would_have(workers, write, tmp_path):
     tokenizer, genome = (
         shared_tokenizer("dna", mask_token="[MASK]"),

@@ -38,6 +38,11 @@ class Collator:
         self.tokenizer, self.seed, self.augment, self.pad_to_multiple_of = tokenizer, seed, augment, pad_to_multiple_of
         self._generators: dict[int, np.random.Generator] = {}
         self._rows: Sequence[Row] = ()
+        self._start = Progress()
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker that is not forked cannot see the loader, so its copy is told where the run stands."""
+        return vars(self) | {"_start": progress(self) or self._start}
 
     def __call__(self, rows: Batch) -> dict[str, torch.Tensor]:
         rows = rows if isinstance(rows, list) else _as_rows(rows)
@@ -59,7 +64,7 @@ class Collator:
         if (worker := worker_seed()) not in self._generators:
             inputs = [example.input for example in self._examples(self._rows[:CHECKSUM_ROWS])]
             checksum = zlib.crc32(self._ids(inputs).ids.astype(np.int64).data)
-            self._generators[worker] = new_generator(self.seed, checksum, progress(self) or Progress())
+            self._generators[worker] = new_generator(self.seed, checksum, progress(self) or self._start)
         return self._generators[worker]
 
     def read(self, rows: Sequence[Row]) -> list[Example]:
