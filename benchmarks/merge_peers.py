@@ -31,7 +31,7 @@ def by_gigatoken(path):
 def measure(prepare) -> tuple[float | None, bool]:
     try:
         call, as_rows = prepare(sys.argv[2])
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         return None, False
     is_exact = [list(row) for row in as_rows(call(batches[0]))[: len(expected)]] == expected
     elapsed = []

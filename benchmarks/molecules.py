@@ -101,7 +101,7 @@ class PartialSmiles:
             partialsmiles.ParseSmiles(
                 text if is_end else text + text_of(self.tokenizer, [token_id]), partial=not is_end
             )
-        except (partialsmiles.Error, IndexError):  # The second comes from an empty text.
+        except partialsmiles.Error, IndexError:  # The second comes from an empty text.
             return False
         return True
 

@@ -6,7 +6,7 @@ import os
 import warnings
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import transformers
 
@@ -16,7 +16,6 @@ from .bridge.saved.files import CONFIG_FILE, HUB_OPTIONS, STAMP, TOKENIZER_FILE,
 from .bridge.saved.recipes import STOCK_RECIPES
 
 Adapter = type[DomainTokenizer]
-A = TypeVar("A", bound=Adapter)
 
 ENTRY_POINT_GROUP = "domain_tokenizers"
 STOCK_OPTIONS = (
@@ -29,7 +28,7 @@ OWN_OPTIONS = ("causal", "portable", "notation")
 _adapters: dict[str, Adapter] = {}
 
 
-def register(adapter: A) -> A:
+def register[A: Adapter](adapter: A) -> A:
     """Class decorator: makes an adapter known to `load`, `domtok` and `AutoTokenizer`."""
     if not (isinstance(adapter, type) and issubclass(adapter, DomainTokenizer)):
         raise TypeError(f"register takes a subclass of domain_tokenizers.DomainTokenizer, not {adapter!r}")

@@ -23,7 +23,7 @@ class InputFile(Protocol):
     def name(self) -> str: ...
 
     @property
-    def companion(self) -> "InputFile | None":
+    def companion(self) -> InputFile | None:
         """The input that `FileFormat.companion_of` names, if the user gave it."""
 
     def open(self) -> AbstractContextManager[IO[str]]:

@@ -1,7 +1,7 @@
 """What a model may write next."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,10 +9,8 @@ from ..engine import Array, Ragged
 from ..engine.decoder import Decoder
 from .notation import Notation
 
-State = TypeVar("State", bound=Hashable)
 
-
-class Grammar(Generic[State]):
+class Grammar[State: Hashable]:
     """An automaton over symbols, which by default are characters. This one takes any text, but not none.
 
     States are hashable and never None. `constrain` itself deals with the start, end and padding tokens.
@@ -72,7 +70,7 @@ class Vocabulary(NamedTuple):
     reads_prompt: bool = True  # If not, the prompt is free text, and the value starts after it.
 
 
-def read(grammar: Grammar[State], state: State, symbols: Sequence[str]) -> State | None:
+def read[State: Hashable](grammar: Grammar[State], state: State, symbols: Sequence[str]) -> State | None:
     for symbol in symbols:
         following = grammar.step(state, symbol)
         if following is None:

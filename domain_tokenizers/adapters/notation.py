@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -26,7 +26,6 @@ from ..errors import clip
 # A special token that is written out, such as <mask> or [MASK].
 WRITTEN_TOKEN = re.compile(r"(<[^<>\s]+>|\[[A-Za-z][^\[\]\s]+\])")
 _NEEDS_CARE = 0
-Counts = TypeVar("Counts", int, Array)
 
 
 @dataclass(frozen=True)
@@ -225,7 +224,7 @@ class Notation:
             words = [symbols[start : start + self.width] for start in starts]
         return self.separator.join(words) + self.separator * self.terminated
 
-    def _fill(self, lengths: Counts) -> Counts:
+    def _fill[Counts: (int, Array)](self, lengths: Counts) -> Counts:
         return -lengths % self.multiple if self.multiple else lengths * 0
 
     def _size(self, counts: Array) -> Array:

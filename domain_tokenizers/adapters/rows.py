@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .syntax import Syntax
 
 # What `render` takes and `parse` gives. Each domain has a type of its own.
-Value: TypeAlias = Any
+type Value = Any
 # Content, bare or in a mapping.
-Row: TypeAlias = Any
+type Row = Any
 CellReader = Callable[[str], Value]
 
 # A column that is true at the ids of the answer, as TRL has it.

@@ -20,7 +20,7 @@ def bare(token: str) -> str:
 
 def common_length(first: Sequence[object], second: Sequence[object]) -> int:
     """Of the start that two tokens, or two rows of them, share."""
-    return sum(takewhile(bool, map(eq, first, second)))
+    return sum(takewhile(bool, map(eq, first, second, strict=False)))
 
 
 def alphabet_and_words(vocab: Iterable[str]) -> tuple[set[str], list[str]]:

@@ -36,7 +36,7 @@ class Call(NamedTuple):
     verbose: bool
     small_batch: SmallBatch | None = None
 
-    def for_repeated_use(self, engine: Engine) -> "Call":
+    def for_repeated_use(self, engine: Engine) -> Call:
         template = engine.templates[False, self.add_special_tokens]
         is_plain = self.names == DEFAULT_FIELDS and not (self.overflows or self.return_length)
         machine = engine.machine if is_plain and self.return_tensors else None

@@ -1,13 +1,12 @@
 """The start and end tokens that the template puts around a text."""
 
 from collections.abc import Collection, Sequence
-from typing import TypeAlias
 
 from tokenizers import Tokenizer, models, processors
 from transformers import PreTrainedTokenizerFast
 
 # A special token, or "$A" or "$B" for a text, with its token type.
-Piece: TypeAlias = tuple[str, int]
+type Piece = tuple[str, int]
 FIRST, SECOND = "$A", "$B"
 _TEXT_IDS = {FIRST: 2**31 - 2, SECOND: 2**31 - 1}
 

@@ -24,7 +24,7 @@ class LazyBatchEncoding(BatchEncoding):
     _rows: Rows | None
 
     @classmethod
-    def of(cls, data: dict, source: "tuple[Call, Engine, Columns, bool]", rows: Rows | None) -> "LazyBatchEncoding":
+    def of(cls, data: dict, source: "tuple[Call, Engine, Columns, bool]", rows: Rows | None) -> LazyBatchEncoding:
         """`source` is how the call was made: with the engine, the texts, and whether a first text gets an odd token."""
         batch = cls.__new__(cls)
         batch.__dict__ = {"data": data, "_n_sequences": len(source[2]), "_source": source, "_rows": rows}
@@ -74,7 +74,7 @@ class LazyBatchEncoding(BatchEncoding):
         cut, pad = (setting._asdict() if setting else None for setting in (call.truncation, call.padding))
         return partial(stock_encodings, engine.serialized, columns, call.add_special_tokens, cut, pad, call.overflows)
 
-    def __deepcopy__(self, memo: dict[int, object]) -> "LazyBatchEncoding":
+    def __deepcopy__(self, memo: dict[int, object]) -> LazyBatchEncoding:
         batch = copy.copy(self)
         batch.data = copy.deepcopy(self.data, memo)
         return batch

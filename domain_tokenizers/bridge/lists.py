@@ -22,7 +22,7 @@ class IdRows(list):
         try:
             ids, offsets = Ragged.from_rows(self)
             rows = pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), pa.array(ids))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return pa.array(list(self), type)
         return rows if type is None else rows.cast(type)
 

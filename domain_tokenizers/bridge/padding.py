@@ -76,7 +76,7 @@ def _pad_columns(columns: Fields, plan: Padding, with_mask: bool, return_tensors
             fields |= {"attention_mask": [[1] * length for length in lengths]} if add_mask else {}
             return {**columns, **{name: _pad_lists(rows, name, width, plan) for name, rows in fields.items()}}
         ragged = {name: Ragged.from_rows(columns[name]) for name in names}
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return None
     return as_tensors({**columns, **pad_fields(ragged, width, plan, add_mask)}, return_tensors)
 

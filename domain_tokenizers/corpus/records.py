@@ -74,7 +74,7 @@ class Records:
             numbers = pa.array(np.arange(len(self)) + records_before + 1).cast(TEXT)
             self.names = pc.coalesce(self.names, numbers)
 
-    def take(self, rows: Array) -> "Records":
+    def take(self, rows: Array) -> Records:
         """These rows of rendered records, without their faults."""
         return replace(
             self,

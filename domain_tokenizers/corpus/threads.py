@@ -6,12 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from ..engine.runtime import MAX_THREADS, usable_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _workers: set[int] = set()
 
@@ -30,7 +26,7 @@ def has_free_core() -> bool:
     return len(_workers) < usable_cores()
 
 
-def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """Makes the next item while the reader has this one, if a core is free. No item may be None."""
     coming: Callable[[], Item | None]
     coming = fetch = partial(next, items, None)
@@ -40,7 +36,7 @@ def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
             yield item
 
 
-def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on every core. Unlike an executor's own, it takes only a few items at a time."""
     threads = min(usable_cores(), MAX_THREADS)
     coming: deque[Future[Result]] = deque()

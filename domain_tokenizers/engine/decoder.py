@@ -30,7 +30,7 @@ class Speller:
         # A row for each token, and a last one for U+FFFD.
         rows = [(REPLACEMENT.encode() if row is None else row) + separator for row in [*spellings, None]]
         self._sizes, self._trailing = np.array([len(row) for row in rows], np.int64), len(separator)
-        width = max(self._sizes.max(), SHORT_TOKEN)
+        width = max(int(self._sizes.max()), SHORT_TOKEN)
         self._spellings = np.array(rows, f"S{width}").view(np.uint8).reshape(len(rows), width)
         self._letters = np.where(self._sizes == 1, self._spellings[:, 0], NO_LETTER).astype(np.uint8)
         self._sizes_without_specials = self._sizes.copy()

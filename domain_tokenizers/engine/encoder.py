@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -25,8 +25,6 @@ from .texts import Texts
 
 # From this length on, a text with characters beyond ASCII is worth stepping over them in Python.
 LONG_TEXT = 1 << 14
-
-T = TypeVar("T")
 
 
 class Engine:
@@ -65,7 +63,7 @@ class Engine:
     def decoder(self) -> Decoder:
         return Decoder(self.backend.tokenizer, self.spec, self.size, self.backend.unk_id)
 
-    def remembered(self, key: Hashable, derive: Callable[[], T]) -> T:
+    def remembered[T](self, key: Hashable, derive: Callable[[], T]) -> T:
         """What others derive from the tokenizer holds as long as this snapshot does."""
         if key not in self._remembered:
             self._remembered.setdefault(key, derive())

@@ -28,7 +28,7 @@ class Ragged(NamedTuple):
     offsets: Array
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Any], dtype: DTypeLike = np.int64) -> "Ragged":
+    def from_rows(cls, rows: Sequence[Any], dtype: DTypeLike = np.int64) -> Ragged:
         """From lists, arrays or tensors of integers."""
         if (objects := object_kernels()) and (read := objects.read_int_lists(rows)) is not None:
             return cls(read[0].astype(dtype, copy=False), read[1])
@@ -57,7 +57,7 @@ class Ragged(NamedTuple):
                 raise MemoryError
         return rows
 
-    def take(self, rows: Array) -> "Ragged":
+    def take(self, rows: Array) -> Ragged:
         return assemble(self.ids, self.offsets[rows][None], self.lengths[rows][None], [(0, COPY)])
 
     def pad_into(self, out: Array, fill: int, left: bool = False, mask: Array | None = None) -> None:

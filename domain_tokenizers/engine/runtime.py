@@ -10,11 +10,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
-
-T = TypeVar("T")
 
 # Guards what is shared between threads: growing tables, the backend's settings, and importing and compiling kernels.
 # No child is forked in the middle of these.
@@ -40,7 +38,7 @@ if TYPE_CHECKING:
 else:
 
     class built_once(cached_property):
-        """No child is forked while this is being built, which would leave the property's own lock taken for good."""
+        """Threads that ask at once get the same object, and no child is forked while it is being built."""
 
         def __get__(self, instance, owner=None):
             with LOCK:
@@ -65,7 +63,7 @@ def worth_compiling(work: int) -> bool:
 
 
 @cache
-def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
+def jit[T](function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
     """Kernels are serial, because a fork after OpenMP has started kills DataLoader workers."""
     if not CAN_COMPILE:
         return function
@@ -87,7 +85,7 @@ def jit(function: Callable[..., T], nogil: bool = True) -> Callable[..., T]:
         with LOCK:
             try:
                 return compile_with_cache(signature)
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 # A damaged cache is started afresh, and one that cannot be written is left alone.
                 try:
                     dispatcher._cache.flush()
@@ -107,7 +105,7 @@ def compiled_module(name: str, package: str = f"{__package__}.kernels") -> Modul
         return importlib.import_module(f"{package}.{name}")
 
 
-def kernel(function: Callable[..., T], work: int) -> Callable[..., T]:
+def kernel[T](function: Callable[..., T], work: int) -> Callable[..., T]:
     """`function` compiled, or as it is while the process has done little work."""
     return jit(function) if worth_compiling(work) else function
 
@@ -125,7 +123,7 @@ class collection_paused:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count(nanoseconds: float) -> int:
@@ -140,7 +138,7 @@ def even_bounds(rows: int, parts: int) -> list[int]:
     return [0, rows] if parts == 1 else np.linspace(0, rows, parts + 1).astype(int).tolist()
 
 
-def run_parts(task: Callable[[int, int], T], bounds: list[int]) -> list[T]:
+def run_parts[T](task: Callable[[int, int], T], bounds: list[int]) -> list[T]:
     """Runs `task(first, last)` for each range at once. No thread outlives the call, so forking stays safe."""
     if len(bounds) == 2:
         return [task(*bounds)]

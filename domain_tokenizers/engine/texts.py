@@ -40,7 +40,7 @@ class Texts:
         self.items, self._allow_bytes, self.columns = tuple(items), allow_bytes, columns
 
     @staticmethod
-    def of(batch: Iterable[object]) -> "Texts":
+    def of(batch: Iterable[object]) -> Texts:
         arrow = not isinstance(batch, list) and sys.modules.get("pyarrow")
         return ArrowTexts(batch) if arrow and isinstance(batch, arrow.Array | arrow.ChunkedArray) else Texts(batch)
 
@@ -63,7 +63,7 @@ class Texts:
         item = self.items[row]
         return item if isinstance(item, bytes) and self._allow_bytes else self[row]
 
-    def between(self, first: int, last: int) -> "Texts":
+    def between(self, first: int, last: int) -> Texts:
         """Some of the rows, which keep their numbers."""
         part = copy.copy(self)
         part.items, part._first_row = self.items[first:last], self._first_row + first
@@ -143,5 +143,5 @@ class ArrowTexts(Texts):
         return np.frombuffer(chunk.buffers()[1], self._offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
 
 
-def _chunks(array: "pa.Array | pa.ChunkedArray") -> list["pa.Array"]:
+def _chunks(array: "pa.Array | pa.ChunkedArray") -> "list[pa.Array]":
     return getattr(array, "chunks", [array])

@@ -19,7 +19,7 @@ class Turns:
     end_id: int
 
     @classmethod
-    def of(cls, tokenizer: PreTrainedTokenizerFast) -> "Turns":
+    def of(cls, tokenizer: PreTrainedTokenizerFast) -> Turns:
         def written(messages: list[dict[str, str]], is_prompt: bool = False) -> str:
             """From the end of the question on."""
             text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=is_prompt)

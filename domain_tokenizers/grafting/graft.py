@@ -26,12 +26,12 @@ class Graft:
     spellings: dict[int, str]
 
     @classmethod
-    def of(cls, tokenizer: DomainTokenizer) -> "Graft":
+    def of(cls, tokenizer: DomainTokenizer) -> Graft:
         name, tokens = _name(tokenizer), tokenizer.engine.decoder.tokens
         return cls(tokenizer, name, {it: f"<{name}|{_visible(str(tokens[it]))}|>" for it in _ids_in_values(tokenizer)})
 
     @classmethod
-    def unpack(cls, files: Packed) -> "Graft":
+    def unpack(cls, files: Packed) -> Graft:
         with tempfile.TemporaryDirectory() as folder:
             for file in (TOKENIZER_FILE, CONFIG_FILE):
                 Path(folder, file).write_text(files[file], encoding="utf-8")
@@ -70,7 +70,7 @@ class Graft:
         """Whether a value is of this domain, and not merely spelled from its letters."""
         try:
             return bool(self.render(value)) and (not isinstance(value, str) or self.tokenizer.looks_like_value(value))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
 
     def old_spelling(self, own_id: int) -> str:

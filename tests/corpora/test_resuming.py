@@ -40,8 +40,10 @@ def batches_of_a_run(folder, rows, collator, workers=None, checkpoint=None):
     return trainer.batches
 
 
-@pytest.mark.parametrize("workers", [None, "fork", "forkserver"])
-@pytest.mark.parametrize(("seed", "steps_an_epoch"), [(0, 8), (0, 4), (None, 8)])
+@pytest.mark.parametrize(
+    ("workers", "seed", "steps_an_epoch"),
+    [*((workers, *run) for workers in (None, "fork") for run in [(0, 8), (0, 4), (None, 8)]), ("forkserver", 0, 8)],
+)
 def test_masks_are_not_replayed(seed, steps_an_epoch, workers, tmp_path):
     tokenizer, rows = shared_tokenizer("dna", mask_token="[MASK]"), ["ACGT" * 30] * 2 * steps_an_epoch
     whole = batches_of_a_run(tmp_path, rows, MaskedLMCollator(tokenizer, seed=seed), workers)

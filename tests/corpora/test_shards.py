@@ -216,6 +216,7 @@ def busy_ray_workers(ancestor):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds workers by their process titles")
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no build for it")
 def test_ray_gives_the_same_bytes_though_a_worker_dies(genome, tmp_path):
     run(*command(genome, tmp_path / "clean", "parquet"))
     process = subprocess.Popen(list(map(str, command(genome, tmp_path / "out", "parquet", "--ray", "local"))))

@@ -31,12 +31,12 @@ class Augmentation:
             raise ValueError(f"symmetry must be 0 to 7, and colours a permutation of 0 to 9; got {self}")
 
     @classmethod
-    def random(cls, seed: int | np.random.Generator | None = None, keep_black: bool = True) -> "Augmentation":
+    def random(cls, seed: int | np.random.Generator | None = None, keep_black: bool = True) -> Augmentation:
         generator, kept = np.random.default_rng(seed), int(keep_black)
         colours = (*range(kept), *generator.permutation(np.arange(kept, COLOURS)).tolist())
         return cls(int(generator.integers(SYMMETRIES)), colours)
 
-    def inverse(self) -> "Augmentation":
+    def inverse(self) -> Augmentation:
         # The last four are reflections, which undo themselves.
         symmetry = -self.symmetry % 4 if self.symmetry < 4 else self.symmetry
         return Augmentation(symmetry, tuple(np.argsort(self.colours).tolist()))

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from ..files import FileFormat, InputFile
 from ..rows import Example
@@ -15,7 +15,7 @@ GRID_DEPTH = 2
 _VALUE_START = re.compile(r"\S")
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{])')
 
-Json: TypeAlias = Any
+type Json = Any
 Task = dict[str, Json]
 
 

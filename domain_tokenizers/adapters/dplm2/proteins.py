@@ -49,7 +49,7 @@ def as_protein(value: Value, row: int | None = None) -> Protein:
             )
     if isinstance(structure, str):
         codes = structure.replace(",", " ").split()
-        structure = list(map(_CODE_OF.get, codes, codes))
+        structure = list(map(_CODE_OF.get, codes, codes, strict=True))
     if structure is not None:
         structure = structure.tolist() if hasattr(structure, "tolist") else list(structure)
         is_plain = set(map(type, structure)) == {int} and _ALL_CODES.issuperset(structure)

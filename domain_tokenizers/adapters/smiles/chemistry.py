@@ -20,7 +20,7 @@ _NOTE = re.compile(r"\s(\|.*\|)$")
 
 
 class _Parsed(NamedTuple):
-    sides: list["Mol"]
+    sides: "list[Mol]"
     note: str
 
 
@@ -59,7 +59,7 @@ def kept_atoms(text: str) -> list[bool] | None:
     return kept
 
 
-def _rewrite(texts: list[str], arrange: Callable[["Mol"], "Mol"], is_canonical: bool) -> list[str]:
+def _rewrite(texts: list[str], arrange: "Callable[[Mol], Mol]", is_canonical: bool) -> list[str]:
     chem, written = _chem(), []
     parameters = chem.SmilesWriteParams()
     parameters.canonical = is_canonical

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
@@ -23,7 +23,7 @@ SHIM_MODULE = "tokenization_domain"
 STAMP = "domain_tokenizers"
 FORMAT_VERSION = 1
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Stamp(TypedDict, total=False):
@@ -128,7 +128,7 @@ class SavedFiles:
             vocab = self.spec["model"]["vocab"]
             # Unigram lists its tokens with their scores.
             return vocab if isinstance(vocab, dict) else {token: row for row, (token, _) in enumerate(vocab)}
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ValueError(f"{self.path(name)} is damaged, or not a tokenizer file: it has no vocabulary") from None
 
     @cached_property

@@ -40,7 +40,7 @@ class Recipe:
     settings: Mapping[str, object] = field(default_factory=dict)  # Load options, likewise.
     notation: Mapping[str, object] = field(default_factory=dict)  # What the vocabulary does not show.
 
-    def but(self, name: str, **changes: Any) -> "Recipe":
+    def but(self, name: str, **changes: Any) -> Recipe:
         return replace(self, name=name, **changes)
 
     def fits(self, files: SavedFiles) -> bool:

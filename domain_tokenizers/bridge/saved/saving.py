@@ -105,7 +105,7 @@ class SavedAsStockParts(Framing):
         )
         listed, named = (files.config.get(f"{kind}_special_tokens") for kind in ("additional", "extra"))
         if listed and named and isinstance(named, dict) and "additional_special_tokens" not in options:
-            # transformers 5.17 forgets the list where a config also has named tokens.
+            # transformers forgets the list where a config also has named tokens.
             options = named | {"extra_special_tokens": listed} | options
         tokenizer = super().from_pretrained(files.source, *inputs, **(restated | options))
         tokenizer._follow_roles(options)

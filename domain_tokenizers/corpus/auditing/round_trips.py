@@ -93,8 +93,8 @@ class RoundTripTally:
     def _pairs(self, records: Records, ids: Ragged) -> list[tuple[str, str]]:
         spelled = self._tokenizer.engine.decoder.spell(ids, False)
         if records.originals is None or (records.is_piece and self._tokenizer.notation.overlap):
-            return list(map(self._comparable, records.texts.to_pylist(), spelled))
-        return list(map(self._values, records.originals.to_pylist(), spelled))
+            return list(map(self._comparable, records.texts.to_pylist(), spelled, strict=True))
+        return list(map(self._values, records.originals.to_pylist(), spelled, strict=True))
 
     def _comparable(self, text: str, spelled: str) -> tuple[str, str]:
         """Both as the domain sees them."""

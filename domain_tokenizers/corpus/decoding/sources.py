@@ -65,6 +65,6 @@ def _json_row(line: str, number: int, path: str) -> Row:
         row = json.loads(f"[{','.join(line.split())}]" if re.fullmatch(r"[-\d\s]+", line) else line)
         row = {"id": number} | ({"input_ids": row} if isinstance(row, list) else row)
         return row | {"input_ids": as_ids(row["input_ids"]).ravel()}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         cause = f'line {number} is not {{"input_ids": [...]}} or a list of ids: {clip(line.strip())}'
         raise InputError(path, cause) from None

@@ -72,7 +72,7 @@ class Decoder:
                 return None
 
         spellings = spellings_of(self._tokenizer.engine.decoder)
-        return Speller(list(map(value, spellings, self._tokenizer.may_stand_inside())), frozenset())
+        return Speller(list(map(value, spellings, self._tokenizer.may_stand_inside(), strict=True)), frozenset())
 
     def _rows(self, batch: IdRows) -> list[Row]:
         ids, is_inside = self._unframed(batch.ids), self._tokenizer.may_stand_inside()

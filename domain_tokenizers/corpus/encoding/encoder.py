@@ -29,7 +29,7 @@ class Encoded:
     # Under a notation, where records are cut: how many symbols each token stands for.
     widths: Ragged | None = None
 
-    def take(self, rows: Array) -> "Encoded":
+    def take(self, rows: Array) -> Encoded:
         targets, widths = (ragged and ragged.take(rows) for ragged in (self.targets, self.widths))
         return Encoded(self.records.take(rows), self.ids.take(rows), targets, widths)
 

@@ -30,7 +30,7 @@ class Holdout:
     seed: int
 
     @classmethod
-    def of(cls, choices: Sequence[Choice], seed: int, corpus: Corpus) -> "Holdout":
+    def of(cls, choices: Sequence[Choice], seed: int, corpus: Corpus) -> Holdout:
         holdout = cls({}, {}, seed)
         for choice in choices:
             word, _, chosen = str(choice).rpartition("=")

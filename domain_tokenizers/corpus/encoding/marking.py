@@ -78,7 +78,7 @@ class MarkingEncoder:
         self._plain_ids = np.array([*range(plain.size), *special_ids, *[unknown] * (kinds + 2)], self.engine.dtype)
 
     @classmethod
-    def shared(cls, tokenizer: DomainTokenizer) -> "MarkingEncoder":
+    def shared(cls, tokenizer: DomainTokenizer) -> MarkingEncoder:
         """One for all units of work, since its tables take time to fill."""
         return tokenizer.engine.remembered("marking", lambda: cls(tokenizer))
 

@@ -21,7 +21,7 @@ class Quality:
     weights: Array | None
 
     @classmethod
-    def of(cls, tokenizer: DomainTokenizer, max_ambiguous: float | None, soft_masked: float | None) -> "Quality | None":
+    def of(cls, tokenizer: DomainTokenizer, max_ambiguous: float | None, soft_masked: float | None) -> Quality | None:
         if max_ambiguous is None and soft_masked is None:
             return None
         if not tokenizer.ambiguity_codes:

@@ -25,7 +25,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, rows: slice) -> "Rows":
+    def __getitem__(self, rows: slice) -> Rows:
         targets, weights = (ragged and _sliced(ragged, rows) for ragged in (self.targets, self.weights))
         return Rows(self.table[rows], _sliced(self.ids, rows), targets, self.is_last[rows], self.split, weights)
 

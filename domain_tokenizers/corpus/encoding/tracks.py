@@ -16,7 +16,7 @@ class Tracks:
     second: Value
 
     @classmethod
-    def of(cls, content: Value, tokenizer: DomainTokenizer) -> "Tracks":
+    def of(cls, content: Value, tokenizer: DomainTokenizer) -> Tracks:
         assert tokenizer.row_forms.second_track
         first, second = tokenizer.row_forms.second_track.split(tokenizer.value_of(content))
         # A mask that is written out is one symbol.

@@ -86,12 +86,12 @@ class _Tokens(NamedTuple):
     symbols: Array
     symbols_before: int = 0
 
-    def rest(self, tokens: int) -> "_Tokens":
+    def rest(self, tokens: int) -> _Tokens:
         count = tokens if self.widths is None else int(self.widths[:tokens].sum())
         widths, symbols = None if self.widths is None else self.widths[tokens:], self.symbols[count:]
         return _Tokens(_one_row(self.ids.ids[tokens:]), widths, symbols, self.symbols_before + count)
 
-    def followed_by(self, other: "_Tokens") -> "_Tokens":
+    def followed_by(self, other: _Tokens) -> _Tokens:
         ids = _one_row(np.concatenate([self.ids.ids, other.ids.ids]))
         widths = None if self.widths is None or other.widths is None else np.concatenate([self.widths, other.widths])
         return _Tokens(ids, widths, np.concatenate([self.symbols, other.symbols]), self.symbols_before)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from typing import IO
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ class _File:
 
     location: Location
     encoding: str | None
-    companion: "_File | None" = None
+    companion: _File | None = None
 
     @property
     def name(self) -> str:
@@ -96,5 +96,5 @@ class OwnFormat(Source):
 
     def _batches(self) -> Iterator[list[Example]]:
         companion = _File(self.companion, self.reading.encoding) if self.companion else None
-        examples = iter(self.format.read(_File(self.location, self.reading.encoding, companion)))
-        return iter(lambda: list(islice(examples, EXAMPLES_A_BATCH)), [])
+        examples = self.format.read(_File(self.location, self.reading.encoding, companion))
+        return map(list, batched(examples, EXAMPLES_A_BATCH, strict=False))

@@ -27,7 +27,7 @@ class Regions:
     names_are_splits: bool
 
     @classmethod
-    def read(cls, path: PathLike, tokenizer: DomainTokenizer, lengths: Mapping[str, int]) -> "Regions":
+    def read(cls, path: PathLike, tokenizer: DomainTokenizer, lengths: Mapping[str, int]) -> Regions:
         regions = read_bed(path)
         check_regions(path, regions, lengths)
         other_strand = tokenizer.augmenter.other_strand if tokenizer.augmenter else None

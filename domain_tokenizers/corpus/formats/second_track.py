@@ -17,7 +17,7 @@ class WithSecondTrack(Source):
     second_file: Location
 
     @classmethod
-    def of(cls, sources: list[Source], second_file: Location) -> "WithSecondTrack":
+    def of(cls, sources: list[Source], second_file: Location) -> WithSecondTrack:
         first = sources[0]
         if first.tokenizer.row_forms.second_track is None:
             raise ValueError(f"--structure is for a domain with a structure track, not for {first.tokenizer.domain}")

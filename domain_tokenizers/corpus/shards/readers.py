@@ -36,7 +36,7 @@ class Shards:
     entries: list[ShardEntry]
 
     @classmethod
-    def open(cls, folder: Location, split: str | None = None) -> "Shards":
+    def open(cls, folder: Location, split: str | None = None) -> Shards:
         """Of one split, or of all."""
         output = Output(folder)
         manifest = output.manifest()

@@ -26,7 +26,7 @@ class Location:
     is_copy_of_pipe: bool = False
 
     @classmethod
-    def of(cls, source: PathLike) -> "Location":
+    def of(cls, source: PathLike) -> Location:
         name = os.fspath(source)
         uri = _URI.fullmatch(name)
         if uri is None:
@@ -34,7 +34,7 @@ class Location:
         filesystem, path = fs.FileSystem.from_uri(uri["host"] + quote(uri["path"], "/%") + (uri["options"] or ""))
         return cls(filesystem, path.rstrip("/"), f"{uri['scheme']}://{path.rstrip('/')}")
 
-    def __truediv__(self, child: str) -> "Location":
+    def __truediv__(self, child: str) -> Location:
         return Location(self.filesystem, f"{self.path}/{child}", posixpath.join(self.name, child))
 
     @property
@@ -66,7 +66,7 @@ class Location:
     def is_folder(self) -> bool:
         return self.info.type == fs.FileType.Directory
 
-    def children(self) -> list["Location"]:
+    def children(self) -> list[Location]:
         """Sorted. pyarrow's own listing would leave out a link that leads nowhere."""
         if not self.is_folder():
             return []

@@ -59,7 +59,7 @@ class Stream:
             if block and not skip:
                 yield block
 
-    def between(self, start: int, stop: int) -> "Stream":
+    def between(self, start: int, stop: int) -> Stream:
         """A range of the bytes of a plain file."""
         start = max(start, self.position)
         part = self.raw.get_stream(start, max(stop - start, 0))

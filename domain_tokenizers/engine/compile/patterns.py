@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 
 class Term(NamedTuple):
-    body: "list[list[Term]] | Step"
+    body: list[list[Term]] | Step
     least: int = 1
     most: int | None = 1
     is_lazy: bool = False

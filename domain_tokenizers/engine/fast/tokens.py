@@ -24,11 +24,11 @@ class Tokens(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of_one_row(cls, columns: Sequence[Array]) -> "Tokens":
+    def of_one_row(cls, columns: Sequence[Array]) -> Tokens:
         return cls(tuple(columns), np.array([0, len(columns[0])], np.int64))
 
     @classmethod
-    def joined(cls, parts: Sequence["Tokens"]) -> "Tokens":
+    def joined(cls, parts: Sequence[Tokens]) -> Tokens:
         if len(parts) == 1:
             return parts[0]
         columns = zip(*(part.columns for part in parts), strict=True)
@@ -39,7 +39,7 @@ class Tokens(NamedTuple):
     def rows(self) -> Ragged:
         return Ragged(self.columns[0], self.offsets)
 
-    def with_rows_filled(self, rows: Array, opening: int, found: "Tokens") -> "Tokens":
+    def with_rows_filled(self, rows: Array, opening: int, found: Tokens) -> Tokens:
         """With the rows of `found` put into `rows`, after the first `opening` tokens of each."""
         added = np.zeros(len(self.offsets) - 1, np.int64)
         added[rows] = found.rows.lengths

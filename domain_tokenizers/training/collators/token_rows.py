@@ -24,7 +24,7 @@ class TokenRows:
     # How wide the rows were while they had padding of their own.
     width: int = 0
 
-    def spans(self, *spans: tuple[Array | int, Array | int]) -> "TokenRows":
+    def spans(self, *spans: tuple[Array | int, Array | int]) -> TokenRows:
         """Of each row, the stretches from `start` to `stop`, joined."""
         firsts = self.ids.offsets[:-1]
         starts = np.stack([firsts + start for start, _ in spans])
@@ -36,14 +36,14 @@ class TokenRows:
         }
         return TokenRows(assemble(self.ids.ids, starts, lengths, slots), marks, self.width)
 
-    def trimmed(self, is_token: Array) -> "TokenRows":
+    def trimmed(self, is_token: Array) -> TokenRows:
         """From the first to the last place of each row where `is_token` holds."""
         first, last = self.first_and_last(is_token)
         rows = self.spans((np.maximum(first, 0), last + 1))
         rows.width = int(self.ids.lengths.max())
         return rows
 
-    def ended(self, end_id: int, opening: int) -> "TokenRows":
+    def ended(self, end_id: int, opening: int) -> TokenRows:
         """With `end_id` after each row that lacks it. The `opening` ids do not count: a start token may be the same."""
         is_open = (self.ids.lengths <= opening) | (self.ids_at(self.ids.lengths - 1) != end_id)
         places = self.ids.offsets[1:][is_open]

@@ -66,7 +66,7 @@ class WindowEncoder:
         if self._weights is not None:
             by_symbol = Ragged(stretches.looked_up(self._weights), offsets_of(windows.lengths)).rows()
             places = self._tokenizer.token_index(values).rows()
-            weights = list(map(mean_by_token, by_symbol, places, ids.lengths.tolist()))
+            weights = list(map(mean_by_token, by_symbol, places, ids.lengths.tolist(), strict=False))
             fields["loss_weights"] = Ragged(np.concatenate(weights), ids.offsets)
         return fields
 

@@ -41,7 +41,7 @@ def column_of(values: list, wanted: pa.DataType) -> pa.Array:
 def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
     try:
         return pa.unify_schemas([pa.schema({"": it}) for it in types], promote_options="permissive").types[0]
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
+    except pa.ArrowInvalid, pa.ArrowTypeError:
         return TEXT
 
 
@@ -51,7 +51,7 @@ def _type_of(values: list) -> pa.DataType:
         return TEXT
     try:
         found = pa.array(values).type
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return TEXT
     # Parquet cannot store an object without keys.
     return TEXT if "struct<>" in str(found) else found
