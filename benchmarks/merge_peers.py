@@ -18,10 +18,7 @@ batches, expected = json.loads(Path(sys.argv[1]).read_text())
 
 
 def by_tokie(path):
-    tokenizer = tokie.Tokenizer.from_json(path)
-    return lambda texts: tokenizer.encode_batch_flat(texts, False), lambda flat: np.split(flat[0], flat[1].cumsum())[
-        :-1
-    ]
+    return tokie.Tokenizer.open(path).batch, lambda flat: np.split(flat[0], flat[1][:-1])
 
 
 def by_gigatoken(path):
@@ -31,7 +28,7 @@ def by_gigatoken(path):
 def measure(prepare) -> tuple[float | None, bool]:
     try:
         call, as_rows = prepare(sys.argv[2])
-    except ValueError, RuntimeError:
+    except ValueError, RuntimeError, tokie.TokieError:
         return None, False
     is_exact = [list(row) for row in as_rows(call(batches[0]))[: len(expected)]] == expected
     elapsed = []

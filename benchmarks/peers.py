@@ -22,6 +22,9 @@ def as_bpe() -> str:
     """The same vocabulary as a BPE that needs no regex, with merges only for its two-character tokens."""
     cased = vocab | ({token.upper(): len(vocab) + i for i, token in enumerate("acgt")} if domain == "dna" else {})
     cased |= {letter: len(cased) + i for i, letter in enumerate("lr" if domain == "smiles" else "")}
+    # tokie refuses a character that has no id.
+    lacking = sorted(set("".join(texts)) - cased.keys())
+    cased |= {character: token_id for token_id, character in enumerate(lacking, max(cased.values()) + 1)}
     merges = [list(token) for token in cased if len(token) == 2]
     unknown = spec["model"]["unk_token"] if spec["model"]["unk_token"] in vocab else None
     model = {"type": "BPE", "vocab": cased, "merges": merges, "unk_token": unknown}
@@ -36,8 +39,8 @@ def by_tokenizers(path):
 
 
 def by_tokie(path):
-    tokenizer = tokie.Tokenizer.from_json(path)
-    return lambda: tokenizer.encode_batch_flat(texts)
+    tokenizer = tokie.Tokenizer.open(path)
+    return lambda: tokenizer.batch(texts)
 
 
 def by_seqpro(is_joined):

@@ -111,7 +111,7 @@ def merges():
         """A round is over so soon that another user of the machine can decide it."""
         rounds = [one_round(name) for _ in range(ROUNDS)]
         sides = [sorted(results)[ROUNDS // 2] for results in zip(*rounds, strict=True)]
-        fastest_peer = min(elapsed for elapsed, _ in sides[1:-2] if elapsed)
+        fastest_peer = min(elapsed for elapsed, _ in sides[:-2] if elapsed)
         return name, *(rate(*side) for side in sides), times(fastest_peer / sides[-1][0])
 
     headings = ["tokenizer", "stock", "tokie", "gigatoken", "ours, one thread", "**ours**", "ours / fastest peer"]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from common import SCRATCH, batch, seconds, table, times, tokenizers
 
 HERE = Path(__file__).parent
-PEERS = ["tokenizers==1.0.*", "tokie", "gigatoken", "seqpro", "rustmolbpe"]
+PEERS = ["tokenizers==1.0.*", "tokie==0.3.*", "gigatoken==0.10.*", "seqpro==0.23.*", "rustmolbpe==0.5.*"]
 SIZES = {"dna": (10**6, 3 * 10**7), "smiles": (10**5, 10**7), "arithmetic": (10**4, 2 * 10**6)}
 
 
