@@ -4,7 +4,7 @@ import timeit
 
 import datasets
 import numpy as np
-from common import DOMAINS, batch, duration, seconds, table, times, tokenizers
+from common import DOMAINS, batch, duration, in_turns, seconds, table, times, tokenizers
 
 OTHERS = [
     *(f"reference/{name}" for name in DOMAINS),
@@ -68,7 +68,7 @@ def large(name):
 
 
 def speed_up(name, prepare, texts):
-    ours, stock = (seconds(prepare(tokenizer, texts)) for tokenizer in tokenizers(name))
+    ours, stock = in_turns(*(prepare(tokenizer, texts) for tokenizer in tokenizers(name)))
     return f"**{times(stock / ours)}** ({duration(ours)})"
 
 
@@ -77,7 +77,7 @@ def padded_batches():
         ours, stock = tokenizers(name)
         result = padded(ours, texts)()["input_ids"]
         assert (result == padded(stock, texts)()["input_ids"]).all()
-        fast, slow = seconds(padded(ours, texts)), seconds(padded(stock, texts))
+        fast, slow = in_turns(padded(ours, texts), padded(stock, texts))
         floor = seconds(lambda: np.empty((2, *result.shape), np.int64).fill(1))
         return (
             name,

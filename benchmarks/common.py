@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 import domain_tokenizers as dt
 from domain_tokenizers.corpus import read_records
@@ -87,6 +88,14 @@ def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
         call()
         times.append(time.perf_counter() - start)
     return sorted(times)[len(times) // 2]
+
+
+def in_turns(*calls: Callable[[], object]) -> list[float]:
+    """The seconds of each. They take short turns, so that a slow spell of the machine does not fall on one alone."""
+    rounds, deadline = [], time.perf_counter() + 3
+    while not rounds or time.perf_counter() < deadline:
+        rounds.append([seconds(call, 0.05) for call in calls])
+    return list(map(median, zip(*rounds, strict=True)))
 
 
 def duration(elapsed: float) -> str:

@@ -13,7 +13,14 @@ import pyarrow as pa
 from common import SCRATCH, batch, seconds, table, times, tokenizers
 
 HERE = Path(__file__).parent
-PEERS = ["tokenizers==1.0.*", "tokie==0.3.*", "gigatoken==0.10.*", "seqpro==0.23.*", "rustmolbpe==0.5.*"]
+PEERS = [
+    "tokenizers==1.0.*",
+    "tokie==0.3.*",
+    "gigatoken==0.10.*",
+    "seqpro==0.23.*",
+    "rustmolbpe==0.5.*",
+    "genvarloader==0.43.*",
+]
 SIZES = {"dna": (10**6, 3 * 10**7), "smiles": (10**5, 10**7), "arithmetic": (10**4, 2 * 10**6)}
 
 
@@ -21,7 +28,8 @@ def peers_python() -> Path:
     python = HERE / ".venv/bin/python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", HERE / ".venv"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
+        # GenVarLoader runs on this Python, but does not say so yet.
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--ignore-requires-python", *PEERS], check=True)
     return python
 
 

@@ -9,8 +9,10 @@ from functools import cache
 from itertools import cycle
 
 import numpy as np
+import pyfaidx
 import torch
-from common import DOMAINS, SCRATCH, batch, duration, seconds, table, times, tokenizers
+from common import DOMAINS, SCRATCH, batch, duration, in_turns, seconds, table, times, tokenizers
+from ragged import HERE, peers_python
 from torch.utils.data import DataLoader
 from transformers import DataCollatorForLanguageModeling, GPT2Config, GPT2LMHeadModel
 
@@ -41,7 +43,7 @@ def collators():
         ours, stock = tokenizers(name, **({} if name in ("arc", "dplm2") else {"mask_token": "[MASK]"}))
         rows = [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in ours(batch(name, count))["input_ids"]]
         collate, stock_collate = MaskedLMCollator(ours), DataCollatorForLanguageModeling(stock)
-        fast, slow = seconds(lambda: collate(rows)), seconds(lambda: stock_collate(rows))
+        fast, slow = in_turns(lambda: collate(rows), lambda: stock_collate(rows))
         return f"**{times(slow / fast)}** ({duration(fast)})"
 
     rows = ([count, *(cell(name, count) for name in DOMAINS)] for count in (32, 256))
@@ -81,14 +83,9 @@ def seconds_a_batch(read, size, count):
 
 
 def windows():
-    """Needs genvarloader and pyfaidx."""
-    import genvarloader
-    import pyfaidx
-    import seqpro
-
     ours, stock = tokenizers("dna", mask_token="[MASK]")
-    path, id_of = genome(SMALL_GENOME), {base: ours.convert_tokens_to_ids(base) for base in "ACGT"}
-    reference, fasta = genvarloader.Reference.from_path(path), pyfaidx.Fasta(path, as_raw=True)
+    path, id_of = genome(SMALL_GENOME), {base: ours.convert_tokens_to_ids(base) for base in "ACGTN"}
+    fasta = pyfaidx.Fasta(path, as_raw=True)
 
     class StockWindows(list):
         def __getitem__(self, row):
@@ -102,11 +99,9 @@ def windows():
     def row(size, length):
         bed, regions = random_regions(length)
         rows = FastaWindows(ours, path, length, bed)
-        peer = genvarloader.RefDataset(reference, genvarloader.read_bedlike(bed), output_length=length)
         fast = seconds_a_batch(rows.__getitem__, size, len(rows))
-        slow = seconds_a_batch(
-            lambda at: seqpro.tokenize(peer[at], id_of, ours.unk_token_id).astype(np.int64), size, len(rows)
-        )
+        peer = [peers_python(), HERE / "window_peer.py", path, bed, *map(json.dumps, (size, length, id_of))]
+        slow = float(subprocess.check_output(peer))
         fast_loader = loaded(rows, MaskedLMCollator(ours), size)
         slow_loader = loaded(StockWindows(regions), DataCollatorForLanguageModeling(stock), size)
         rates = [f"{size * length / elapsed / 1e6:,.1f}" for elapsed in (fast, slow, fast_loader, slow_loader)]
