@@ -94,7 +94,7 @@ def in_turns(*calls: Callable[[], object]) -> list[float]:
     """The seconds of each. They take short turns, so that a slow spell of the machine does not fall on one alone."""
     rounds, deadline = [], time.perf_counter() + 3
     while not rounds or time.perf_counter() < deadline:
-        rounds.append([seconds(call, 0.05) for call in calls])
+        rounds.append([seconds(call, 0.25) for call in calls])
     return list(map(median, zip(*rounds, strict=True)))
 
 
