@@ -62,7 +62,9 @@ def test_portable_folders_in_python(requirement, portable, tmp_path):
 
 def test_a_saved_esm_has_its_own_inputs_in_an_old_transformers(esm_folder, tmp_path):
     dt.load(esm_folder).save_pretrained(tmp_path / "saved")
-    python = new_environment(tmp_path / "env", "transformers==4.39.*") / "python"
+    # Its `tokenizers` has no build for today's Python.
+    run("micromamba", "create", "--yes", "--prefix", tmp_path / "env", "--channel", "conda-forge", "python=3.12", "pip")
+    run(python := tmp_path / "env/bin/python", "-m", "pip", "install", "--quiet", "transformers==4.39.*")
     code = "import sys, transformers; print(transformers.AutoTokenizer.from_pretrained(sys.argv[1])('MJJK'))"
     expected = {"input_ids": [0, 20, 3, 15, 2], "attention_mask": [1] * 5}
     assert run(python, "-I", "-c", code, tmp_path / "saved").stdout == f"{expected}\n"
