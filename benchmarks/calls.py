@@ -4,7 +4,8 @@ import timeit
 
 import datasets
 import numpy as np
-from common import DOMAINS, batch, duration, in_turns, seconds, table, times, tokenizers
+from clock import in_turns, seconds
+from common import DOMAINS, batch, duration, table, times, tokenizers
 
 OTHERS = [
     *(f"reference/{name}" for name in DOMAINS),

@@ -1,12 +1,10 @@
-"""The inputs, the stock classes and the clock."""
+"""The inputs, the stock classes and the tables."""
 
 import random
 import tempfile
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from statistics import median
 
 import domain_tokenizers as dt
 from domain_tokenizers.corpus import read_records
@@ -75,27 +73,6 @@ def tokenizers(name: str, **options):
 
 def saved_folder(name: str) -> Path:
     return SCRATCH / name.replace("/", "-")
-
-
-def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
-    """The median of at least three calls that fill `budget`, after calls that warm up the kernels and caches."""
-    deadline = time.perf_counter() + budget / 5
-    while time.perf_counter() < deadline:
-        call()
-    times = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return sorted(times)[len(times) // 2]
-
-
-def in_turns(*calls: Callable[[], object]) -> list[float]:
-    """The seconds of each. They take short turns, so that a slow spell of the machine does not fall on one alone."""
-    rounds, deadline = [], time.perf_counter() + 3
-    while not rounds or time.perf_counter() < deadline:
-        rounds.append([seconds(call, 0.25) for call in calls])
-    return list(map(median, zip(*rounds, strict=True)))
 
 
 def duration(elapsed: float) -> str:

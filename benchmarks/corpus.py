@@ -11,7 +11,8 @@ import time
 from collections import deque
 
 import datasets
-from common import SCRATCH, batch, duration, seconds, table, times, tokenizers
+from clock import seconds
+from common import SCRATCH, batch, duration, table, times, tokenizers
 
 from domain_tokenizers.corpus import audit, encode_corpus, write_decoded, write_encoded
 

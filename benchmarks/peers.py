@@ -3,7 +3,6 @@
 import json
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import rustmolbpe
 import seqpro
 import tokenizers
 import tokie
+from clock import seconds
 
 domain, texts = json.loads(Path(sys.argv[1]).read_text())
 reference = sys.argv[2]
@@ -20,14 +20,12 @@ vocab = spec["model"]["vocab"]
 
 def as_bpe() -> str:
     """The same vocabulary as a BPE that needs no regex, with merges only for its two-character tokens."""
-    cased = vocab | ({token.upper(): len(vocab) + i for i, token in enumerate("acgt")} if domain == "dna" else {})
-    cased |= {letter: len(cased) + i for i, letter in enumerate("lr" if domain == "smiles" else "")}
-    # tokie refuses a character that has no id.
-    lacking = sorted(set("".join(texts)) - cased.keys())
-    cased |= {character: token_id for token_id, character in enumerate(lacking, max(cased.values()) + 1)}
-    merges = [list(token) for token in cased if len(token) == 2]
+    pairs = [token for token in vocab if len(token) == 2]
+    # A merge needs ids for its halves, and tokie refuses a character that has none.
+    lacking = sorted(set("".join(texts + pairs)) - vocab.keys())
+    whole = vocab | {character: token_id for token_id, character in enumerate(lacking, max(vocab.values()) + 1)}
     unknown = spec["model"]["unk_token"] if spec["model"]["unk_token"] in vocab else None
-    model = {"type": "BPE", "vocab": cased, "merges": merges, "unk_token": unknown}
+    model = {"type": "BPE", "vocab": whole, "merges": list(map(list, pairs)), "unk_token": unknown}
     path = Path(tempfile.mkdtemp(), "tokenizer.json")
     path.write_text(json.dumps(spec | {"model": model, "normalizer": None, "pre_tokenizer": None, "padding": None}))
     return str(path)
@@ -65,13 +63,4 @@ if domain == "dna":
 if domain == "smiles":
     PEERS |= {"rustmolbpe": lambda: by_rustmolbpe(rustmolbpe.CharTokenizer)}
 
-results = {}
-for name, prepare in PEERS.items():
-    call, elapsed = prepare(), []
-    call()
-    while len(elapsed) < 3 or sum(elapsed) < 1:
-        start = time.perf_counter()
-        call()
-        elapsed.append(time.perf_counter() - start)
-    results[name] = sorted(elapsed)[len(elapsed) // 2]
-print(json.dumps(results))
+print(json.dumps({name: seconds(prepare(), 1) for name, prepare in PEERS.items()}))

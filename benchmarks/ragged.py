@@ -10,7 +10,8 @@ from unittest import mock
 import common
 import numpy as np
 import pyarrow as pa
-from common import SCRATCH, batch, seconds, table, times, tokenizers
+from clock import seconds
+from common import SCRATCH, batch, table, times, tokenizers
 
 HERE = Path(__file__).parent
 PEERS = [

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 
-from common import DOMAINS, SCRATCH, batch, duration, saved_folder, seconds, table, tokenizers
+from clock import seconds
+from common import DOMAINS, SCRATCH, batch, duration, saved_folder, table, tokenizers
 
 OURS = "import sys, domain_tokenizers as dt; dt.load(sys.argv[1])(sys.argv[2])"
 STOCK = "import sys; from transformers import PreTrainedTokenizerFast as T; T.from_pretrained(sys.argv[1])(sys.argv[2])"

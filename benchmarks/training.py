@@ -11,7 +11,8 @@ from itertools import cycle
 import numpy as np
 import pyfaidx
 import torch
-from common import DOMAINS, SCRATCH, batch, duration, in_turns, seconds, table, times, tokenizers
+from clock import in_turns, seconds, seconds_a_batch
+from common import DOMAINS, SCRATCH, batch, duration, table, times, tokenizers
 from ragged import HERE, peers_python
 from torch.utils.data import DataLoader
 from transformers import DataCollatorForLanguageModeling, GPT2Config, GPT2LMHeadModel
@@ -74,12 +75,6 @@ def random_regions(length, count=20_000):
     regions = [(f"chr{record}", start, start + length) for record, start in zip(records, starts.tolist(), strict=True)]
     path.write_text("".join(f"{name}\t{start}\t{end}\n" for name, start, end in regions))
     return path, regions
-
-
-def seconds_a_batch(read, size, count):
-    """Each call reads other rows."""
-    batches = cycle(np.random.default_rng(0).permutation(count)[: count // size * size].reshape(-1, size))
-    return seconds(lambda: read(next(batches)))
 
 
 def windows():
