@@ -1,17 +1,15 @@
 """The examples in the manual and in docstrings. Each page runs in a process of its own, beside a stand-in hub."""
 
 import doctest
-import importlib
 import json
 import os
-import pkgutil
 import re
 import shutil
 import sys
 
 import pytest
 from stand_ins import SMOL, small_dna_bpe, small_llm
-from support import DOMTOK, ESM_VOCAB, ROOT, contents, run
+from support import DOMTOK, ESM_VOCAB, ROOT, contents, package_modules, run
 
 import domain_tokenizers as dt
 
@@ -34,8 +32,7 @@ def test_pages(page, hub, tmp_path):
 
 
 def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(dt.__path__, "domain_tokenizers.")]
-    results = [doctest.testmod(importlib.import_module(name), extraglobs={"load": dt.load}) for name in names]
+    results = [doctest.testmod(module, extraglobs={"load": dt.load}) for module in package_modules()]
     assert sum(result.attempted for result in results) > 10
     assert sum(result.failed for result in results) == 0
 

@@ -1,8 +1,8 @@
 """Python evaluates annotations when a signature is asked for, as `help` and many libraries do."""
 
-import importlib
 import inspect
-import pkgutil
+
+from support import package_modules
 
 import domain_tokenizers as dt
 
@@ -15,8 +15,7 @@ def functions_of(owner):
 
 
 def test_every_signature_can_be_read():
-    names = [found.name for found in pkgutil.walk_packages(dt.__path__, f"{dt.__name__}.")]
-    modules = [importlib.import_module(name) for name in names if not name.endswith("__main__")]
+    modules = package_modules()
     classes = [member for module in modules for member in vars(module).values() if inspect.isclass(member)]
     signatures = {
         function: inspect.signature(function) for owner in modules + classes for function in functions_of(owner)

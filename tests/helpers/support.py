@@ -2,8 +2,10 @@
 
 import csv
 import gzip
+import importlib
 import json
 import os
+import pkgutil
 import struct
 import subprocess
 import sys
@@ -167,3 +169,7 @@ def read_megatron(index_path):
     first_sequences = np.frombuffer(index, "<i8", bounds, 34 + 12 * count).tolist()
     assert (first_sequences[0], first_sequences[-1]) == (0, count)
     return [sequences[first:last] for first, last in pairwise(first_sequences)]
+
+
+def package_modules():
+    return [importlib.import_module(found.name) for found in pkgutil.walk_packages(dt.__path__, "domain_tokenizers.")]
