@@ -107,7 +107,7 @@ def encode(
     if out is None and (format, shard_size, ray) != (None, None, None):
         raise ValueError("--format, --shard-size and --ray are for shards; give their folder with -o")
     loaded, counts = load(tokenizer), Counter[str]()
-    options: "EncodeOptions" = {
+    options: EncodeOptions = {
         **_reading(column, header, structure, encoding, drop),
         "regions": regions,
         "window": window,

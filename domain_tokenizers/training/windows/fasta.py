@@ -87,7 +87,7 @@ class IndexedFasta:
         self.names, self._index = _read_index(path + ".fai")
         self.lengths = self._index[:, LENGTH]
         # A forked worker must not share its parent's place in the file.
-        self._readers: "dict[int, FastaFile]" = {}
+        self._readers: dict[int, FastaFile] = {}
         if not self._is_bgzip:
             with open(path, "rb") as stream:
                 self._data = np.frombuffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
